@@ -1,0 +1,108 @@
+// The configuration after loading: defaults filled in, paths absolute, durations in milliseconds.
+
+import type { BundleSource } from '../model/bundle-source.ts'
+import type { Diagnostic } from '../model/diagnostic.ts'
+
+export interface Address {
+  readonly host: string
+  readonly port: number
+}
+
+export interface RedisStoreConfig {
+  readonly kind: 'redis'
+  /** With `sentinel` or `cluster`, a URL gives only the scheme (TLS), user and password. */
+  readonly url?: string | undefined
+  readonly sentinel?:
+    | { readonly name: string; readonly nodes: readonly Address[]; readonly password?: string | undefined }
+    | undefined
+  readonly cluster?: readonly Address[] | undefined
+  /** PEM text, read from the files that `store.tls` names. */
+  readonly tls?: { readonly ca?: string; readonly cert?: string; readonly key?: string } | undefined
+  /** Absent: what the ledger was created with, or the default for a new one. */
+  readonly shards?: number | undefined
+  readonly waitReplicas: number
+}
+
+export type StoreConfig = { readonly kind: 'embedded'; readonly folder: string } | RedisStoreConfig
+
+/** A header's value may hold `{principal.…}` templates, or be chosen by a principal's field. */
+export type HeaderConfig =
+  | string
+  | {
+      /** Such as `principal.tenant`. A principal with no entry and no `default` is refused. */
+      readonly by: string
+      readonly values: Readonly<Record<string, string>>
+      readonly default?: string | undefined
+    }
+
+interface UpstreamBase {
+  readonly name: string
+  /** Lower-case names. */
+  readonly headers: Readonly<Record<string, HeaderConfig>>
+  readonly forwardHeaders: readonly string[]
+  readonly timeoutMs: number
+  readonly concurrency: number
+}
+
+export interface HttpUpstreamConfig extends UpstreamBase {
+  readonly kind: 'http'
+  readonly url: string
+  readonly listen?: Address | undefined
+}
+
+export interface McpUpstreamConfig extends UpstreamBase {
+  readonly kind: 'mcp'
+  readonly mcp:
+    | { readonly url: string }
+    | {
+        readonly command: string
+        readonly args: readonly string[]
+        readonly env: Readonly<Record<string, string>>
+        readonly cwd: string
+      }
+}
+
+export type UpstreamConfig = HttpUpstreamConfig | McpUpstreamConfig
+
+export const EVENT_TYPES = ['call.pending', 'call.in_doubt', 'meter.alert'] as const
+export type EventType = (typeof EVENT_TYPES)[number]
+
+export interface WebhookConfig {
+  readonly url: string
+  readonly secret: string
+  readonly events: readonly EventType[]
+}
+
+export interface Limits {
+  readonly bodyBytes: number
+  readonly responseBytes: number
+  readonly depth: number
+  readonly pendingPerAgent: number
+  readonly denialsPerSecond: number
+}
+
+export interface Retention {
+  readonly callsMs: number
+  readonly journalEntries: number
+  readonly archive?: string | undefined
+}
+
+export interface Config {
+  readonly listen: Address
+  readonly adminListen: Address
+  /** Where agents reach this gateway from outside, for MCP's resource metadata and Host check. */
+  readonly publicUrl?: string | undefined
+  /** Browser origins that may use `/mcp`. */
+  readonly allowedOrigins: readonly string[]
+  readonly store: StoreConfig
+  readonly namespace: string
+  readonly upstreams: Readonly<Record<string, UpstreamConfig>>
+  readonly webhooks: readonly WebhookConfig[]
+  readonly limits: Limits
+  readonly retention: Retention
+  readonly bundle: BundleSource
+  /** Every file and folder that it was read from, the main file first. */
+  readonly files: readonly string[]
+  /** Gives a diagnostic that has only a `path` its file and line. */
+  locate(diagnostic: Diagnostic): Diagnostic
+}

@@ -1,0 +1,9 @@
+/** What an upstream said. From an MCP upstream: status 200, and the tool result as JSON in `body`. */
+export interface Answer {
+  readonly status: number
+  /** Lower-case names, without hop-by-hop headers, cookies or `content-length`. */
+  readonly headers: Readonly<Record<string, string>>
+  readonly body: Buffer
+  /** Set exactly when the upstream speaks MCP. */
+  readonly mcp?: { readonly isError: boolean } | undefined
+}

@@ -1,0 +1,135 @@
+// All that a decision depends on, with defaults filled in. It is plain JSON, published to the ledger, and
+// holds no secret and no absolute path: two gateways with the same files make the same bundle.
+
+import type { AgentProfile, Operator } from './principal.ts'
+import type { Window } from './windows.ts'
+
+type Named<T> = Readonly<Record<string, T>>
+
+export type JsonSchema = Readonly<Record<string, unknown>>
+
+export interface MeterSpec {
+  /** `principal.…`, `args.…` or `tool`. */
+  readonly per: readonly string[]
+  readonly window: Window
+  readonly limit?: number | undefined
+  readonly unit?: string | undefined
+  readonly counts: 'effects' | 'attempts'
+  readonly distinct: boolean
+  /** Fractions of the limit. */
+  readonly alerts: readonly number[]
+}
+
+export interface FactSpec {
+  readonly per: readonly string[]
+  readonly type: 'string' | 'integer' | 'boolean'
+  readonly ttlMs?: number | undefined
+}
+
+export interface ApprovalSpec {
+  readonly quorum: number
+  readonly expiresMs: number
+  readonly hold: boolean
+}
+
+/** `amount` and `settle` are expressions; `when` is a Cedar condition. */
+export interface ChargeSpec {
+  readonly amount: string
+  readonly settle?: string | undefined
+  readonly when?: string | undefined
+}
+
+/** Expressions. Without `key`, the fact's own `per` gives it. */
+export interface RecordSpec {
+  readonly key?: readonly string[] | undefined
+  readonly value: string
+}
+
+export interface Route {
+  /** Upper case. */
+  readonly method: string
+  /** With `{argument}` placeholders. */
+  readonly path: string
+}
+
+export type ReconcileSpec =
+  | { readonly kind: 'probe'; readonly route: Route; readonly absentAfterMs?: number | undefined }
+  | { readonly kind: 'resend'; readonly withinMs: number }
+  | { readonly kind: 'assume_committed'; readonly afterMs: number }
+
+export interface ToolSpec {
+  readonly name: string
+  readonly description?: string | undefined
+  readonly upstream: string
+  /** Exactly one of `route` and `mcpName` is set. */
+  readonly route?: Route | undefined
+  readonly mcpName?: string | undefined
+  readonly encoding: 'json' | 'form'
+  /** Arguments that go to the query although the method has a body. */
+  readonly query: readonly string[]
+  readonly input: JsonSchema
+  readonly charges: Named<ChargeSpec>
+  /** Answers that prove nothing happened. Absent: 4xx except 408. */
+  readonly refusals?: readonly (number | '4xx' | '5xx' | 'isError')[] | undefined
+  readonly safe: boolean
+  readonly reconcile?: ReconcileSpec | undefined
+  /** Paths, as in `per`. */
+  readonly idempotency?: readonly string[] | undefined
+  readonly records: Named<RecordSpec>
+  readonly invalidates: readonly string[]
+  /** A path to an array, such as `args.items`. */
+  readonly each?: string | undefined
+  readonly tags: readonly string[]
+}
+
+export interface AgentSpec extends AgentProfile {
+  /** Lower-case hex. */
+  readonly keySha256: string
+}
+
+export interface OperatorSpec extends Operator {
+  readonly keySha256: string
+}
+
+export interface IssuerSpec {
+  readonly issuer: string
+  readonly audience: string
+  /** Absent: found through the issuer's OpenID configuration. */
+  readonly jwksUrl?: string | undefined
+  /** Claim names; a dotted name reaches into a nested claim. */
+  readonly claims: {
+    readonly id: string
+    readonly tenant?: string | undefined
+    readonly user?: string | undefined
+    readonly groups?: string | undefined
+    readonly scopes?: string | undefined
+    readonly trust?: string | undefined
+    /** Each has the type that configured agents give that attribute, or else string. */
+    readonly attributes: Named<string>
+  }
+}
+
+export interface PolicyFile {
+  /** Relative to the configuration's folder, with forward slashes. */
+  readonly file: string
+  /** Without a BOM, and with LF line ends. */
+  readonly text: string
+}
+
+export interface BundleSource {
+  readonly timezone: string
+  readonly mode: 'enforce' | 'shadow'
+  readonly policies: readonly PolicyFile[]
+  readonly meters: Named<MeterSpec>
+  readonly facts: Named<FactSpec>
+  readonly approvals: Named<ApprovalSpec>
+  readonly tools: Named<ToolSpec>
+  readonly agents: Named<AgentSpec>
+  readonly operators: Named<OperatorSpec>
+  readonly issuers: readonly IssuerSpec[]
+}
+
+/** Looks up a name that may be a caller's text, such as `constructor`. */
+export function named<T>(table: Named<T>, name: string): T | undefined {
+  return Object.hasOwn(table, name) ? table[name] : undefined
+}

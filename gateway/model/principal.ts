@@ -1,0 +1,45 @@
+export type AttributeValue = string | number | boolean | readonly string[]
+
+/** An agent as the configuration or a verified JWT describes it. Numbers are whole. */
+export interface AgentProfile {
+  readonly id: string
+  readonly tenant: string
+  readonly groups: readonly string[]
+  readonly trust: number
+  readonly user?: string | undefined
+  readonly scopes: readonly string[]
+  readonly attributes: Readonly<Record<string, AttributeValue>>
+}
+
+/** An agent as rules see it: with its live trust level, and cut down by any delegation. */
+export interface Principal extends AgentProfile {
+  readonly depth: number
+  readonly task?: string | undefined
+}
+
+/** What proved the agent's identity. A stored call keeps it, so that the call can be judged again. */
+export type Credential =
+  | { readonly kind: 'key'; readonly fingerprint: string }
+  | { readonly kind: 'jwt'; readonly issuer: string; readonly profile: AgentProfile }
+
+export interface Caller {
+  readonly tenant: string
+  readonly agent: string
+  readonly user?: string | undefined
+  readonly credential: Credential
+  /** Ids of delegated tokens, from the first one minted to the one presented. */
+  readonly chain: readonly string[]
+  /** When the presented credential stops working. */
+  readonly expiresAt?: number | undefined
+}
+
+export interface Operator {
+  readonly id: string
+  readonly roles: readonly string[]
+  /** Absent: every tenant. */
+  readonly tenant?: string | undefined
+}
+
+export const DEFAULT_TENANT = 'default'
+export const DEFAULT_TRUST = 1
+export const MAX_TRUST = 3

@@ -1,0 +1,73 @@
+import type { Readable } from 'node:stream'
+import type { Answer } from '../model/answer.ts'
+import type { Route, ToolSpec } from '../model/bundle-source.ts'
+import type { Args, JsonValue } from '../model/json.ts'
+import type { Principal } from '../model/principal.ts'
+import type { Refusal } from '../model/refusal.ts'
+
+/** How one try at an upstream ended. `cause` is for people, and holds no secret. */
+export type Attempt =
+  | { readonly kind: 'never_sent'; readonly cause: string }
+  | { readonly kind: 'unknown'; readonly cause: string }
+  | {
+      readonly kind: 'answered'
+      readonly answer: Answer
+      /** The JSON body, a stream's events merged in order, or MCP's `structuredContent`. Never throws. */
+      result(): JsonValue | undefined
+    }
+
+/** A 2xx answer that is still arriving. It is read to its end even if `body` is destroyed or stops being read. */
+export interface Streaming {
+  readonly kind: 'streaming'
+  readonly status: number
+  readonly headers: Readonly<Record<string, string>>
+  readonly body: Readable
+  /** Never rejects. */
+  readonly done: Promise<Attempt>
+}
+
+export interface Progress {
+  readonly progress: number
+  readonly total?: number | undefined
+  readonly message?: string | undefined
+}
+
+export interface Effect {
+  readonly callId: string
+  readonly tool: ToolSpec
+  readonly args: Args
+  readonly principal: Principal
+  /** The caller's headers that `forward_headers` lists, by lower-case name. */
+  readonly forwarded: Readonly<Record<string, string>> | undefined
+}
+
+export interface SendOptions {
+  readonly traceparent: string
+  /** Asked just before the first byte is written. On false nothing is, and the attempt is `never_sent`. */
+  mayStart(): boolean
+  /** Whether the caller can take a `Streaming`; if not, a stream is collected into one answer. */
+  readonly stream: boolean
+  readonly onProgress?: ((progress: Progress) => void) | undefined
+}
+
+/** Sends at most once, ends within the upstream's `timeoutMs`, and never rejects. */
+export type Send = (options: SendOptions) => Promise<Attempt | Streaming>
+
+/** The right to have one request in flight. */
+export interface Slot {
+  /** Safe to call twice. */
+  release(): void
+}
+
+export interface Upstream {
+  readonly timeoutMs: number
+  readonly forwardHeaders: readonly string[]
+  /** Builds the request and does no I/O, so that what cannot be sent is refused before anything is held. */
+  prepare(effect: Effect): Send | Refusal
+  /** Asks whether a call happened. The route may name `{call}` and arguments. */
+  prepareProbe(effect: Effect, route: Route): Send | Refusal
+  /** A slot at once if one is free. Else a wait that is bounded and fair among agents, or `overloaded`. */
+  takeSlot(agent: string): Slot | Promise<Slot | Refusal>
+  /** Lets requests in flight finish. */
+  close(): Promise<void>
+}
