@@ -2,6 +2,7 @@
 
 import type { BundleSource } from '../model/bundle-source.ts'
 import type { Diagnostic } from '../model/diagnostic.ts'
+import type { EventType } from '../model/journal.ts'
 
 export interface Address {
   readonly host: string
@@ -64,8 +65,7 @@ export interface McpUpstreamConfig extends UpstreamBase {
 
 export type UpstreamConfig = HttpUpstreamConfig | McpUpstreamConfig
 
-export const EVENT_TYPES = ['call.pending', 'call.in_doubt', 'meter.alert'] as const
-export type EventType = (typeof EVENT_TYPES)[number]
+export { EVENT_TYPES, type EventType } from '../model/journal.ts'
 
 export interface WebhookConfig {
   readonly url: string

@@ -1,0 +1,217 @@
+// What entrances ask of the gate. Every method but `Gate.call` may reject with LedgerUnavailable, which
+// `refusalFor` (refusal-for.ts) turns into an answer. `openCore` (core.ts) builds it all.
+
+import type { Readable } from 'node:stream'
+import type { Bundle } from '../bundle/bundle.ts'
+import type { Limits, Retention, WebhookConfig } from '../config/config.ts'
+import type { Ledger } from '../ledger/ledger.ts'
+import type { Answer } from '../model/answer.ts'
+import type { BundleSource, ToolSpec } from '../model/bundle-source.ts'
+import type { Call } from '../model/call.ts'
+import type { Args, JsonValue } from '../model/json.ts'
+import type { Caller, Operator } from '../model/principal.ts'
+import type { MeterView, Refusal } from '../model/refusal.ts'
+import type { RuleExplanation } from '../policy/policy.ts'
+import type { FactItem } from '../state/facts.ts'
+import type { MeterItem } from '../state/meters.ts'
+import type { Runtime } from '../state/runtime.ts'
+import type { Log } from '../telemetry/log.ts'
+import type { Observer } from '../telemetry/observer.ts'
+import type { Progress, Upstream } from '../upstream/upstream.ts'
+
+export interface CallRequest {
+  readonly caller: Caller
+  readonly tool: string
+  /** Parsed by the entrance. The gate checks them against the tool's `input`. */
+  readonly args: Args
+  readonly idempotencyKey?: string | undefined
+  readonly traceparent?: string | undefined
+  /** Reads one of the caller's headers, for the upstream's `forward_headers`. */
+  readonly header?: ((name: string) => string | undefined) | undefined
+  /** Whether the entrance can pass a stream on. */
+  readonly stream?: boolean | undefined
+  readonly onProgress?: ((progress: Progress) => void) | undefined
+}
+
+export type Reply =
+  /** The upstream's own answer. The call is `committed`, `failed` or `in_doubt` (or, in a replay, `reversed`). */
+  | { readonly kind: 'answer'; readonly call: Call; readonly answer: Answer; readonly replayed: boolean }
+  /** The call is `released`, and settles by itself. `body` ends once it has, and errors if the upstream breaks off. */
+  | {
+      readonly kind: 'stream'
+      readonly call: Call
+      readonly status: number
+      readonly headers: Readonly<Record<string, string>>
+      readonly body: Readable
+    }
+  | { readonly kind: 'pending'; readonly call: Call; readonly replayed: boolean }
+  | {
+      readonly kind: 'refused'
+      readonly call: Call | undefined
+      readonly refusal: Refusal
+      readonly replayed: boolean
+    }
+
+/** Waits until the call is neither pending nor released, the time is up, or the signal fires. */
+export interface Wait {
+  readonly waitMs: number
+  readonly signal?: AbortSignal | undefined
+}
+
+export interface TokenRequest {
+  readonly task?: string | undefined
+  readonly tools?: readonly string[] | undefined
+  readonly scopes?: readonly string[] | undefined
+  readonly ttlMs?: number | undefined
+  readonly limits?: Readonly<Record<string, number>> | undefined
+}
+
+export interface MintedToken {
+  readonly token: string
+  readonly id: string
+  readonly expiresAt: number
+}
+
+/** `key` is the list of `per` values; the gate checks its length, and the value's type. */
+export interface FactWrite {
+  readonly name: string
+  readonly key: readonly JsonValue[]
+  readonly value: JsonValue
+}
+
+export interface Gate {
+  /** Answers at once for a known key. */
+  authenticate(secret: string | undefined): Caller | Promise<Caller | Refusal>
+  /** Never rejects. */
+  call(request: CallRequest): Promise<Reply>
+  /** Tools that this caller could be allowed for some arguments and state. */
+  tools(caller: Caller): Promise<ToolSpec[] | Refusal>
+  /** The caller's readings on meters whose key does not depend on arguments, and its sub-budgets. */
+  meters(caller: Caller): Promise<MeterItem[] | Refusal>
+  getCall(caller: Caller, id: string, wait?: Wait): Promise<Call | Refusal>
+  cancel(caller: Caller, id: string): Promise<Call | Refusal>
+  reportFact(caller: Caller, write: FactWrite): Promise<FactItem | Refusal>
+  mintToken(caller: Caller, request: TokenRequest): Promise<MintedToken | Refusal>
+  revokeToken(caller: Caller, id: string): Promise<Refusal | undefined>
+}
+
+/** A tool's freeze without a tenant binds every tenant. */
+export type ControlTarget =
+  | { readonly kind: 'agent'; readonly tenant: string; readonly id: string }
+  | { readonly kind: 'tool'; readonly tenant: string | undefined; readonly id: string }
+  | { readonly kind: 'tenant'; readonly id: string }
+
+/** `trust: null` goes back to the configured level. */
+export interface ControlChange {
+  readonly frozen?: boolean | undefined
+  readonly trust?: number | null | undefined
+}
+
+export interface ControlState {
+  readonly frozen: boolean
+  /** An operator's override. */
+  readonly trust: number | undefined
+  /** Ids of the target's calls that are still released. */
+  readonly inFlight: readonly string[]
+}
+
+export interface Explanation {
+  readonly verdict: 'release' | 'pending' | 'denied'
+  readonly refusal: Refusal | undefined
+  /** The ids that a call would carry. */
+  readonly rules: readonly string[]
+  readonly generation: number
+  readonly at: number
+  readonly meters: Readonly<Record<string, MeterView>>
+  /** Every rule that can apply to the tool. Empty if the call never reached the rules. */
+  readonly details: readonly RuleExplanation[]
+}
+
+/** The operators' side. It checks roles and tenants itself; another tenant's things are `not_found`. */
+export interface Desk {
+  /** Against the ledger's bundle as it is now. */
+  authenticate(secret: string | undefined): Promise<Operator | Refusal>
+  getCall(operator: Operator, id: string): Promise<Call | Refusal>
+  /** The last vote revalidates and runs the call. Resolves with the call as it ended up. */
+  approve(operator: Operator, id: string, note: string | undefined): Promise<Call | Refusal>
+  reject(operator: Operator, id: string, note: string | undefined): Promise<Call | Refusal>
+  resolve(
+    operator: Operator,
+    id: string,
+    outcome: 'committed' | 'failed',
+    note: string | undefined,
+  ): Promise<Call | Refusal>
+  reverse(operator: Operator, id: string, note: string | undefined): Promise<Call | Refusal>
+  /** With `drain`, it waits until none of the target's calls is released. */
+  control(
+    operator: Operator,
+    target: ControlTarget,
+    change: ControlChange,
+    drain?: Wait,
+  ): Promise<ControlState | Refusal>
+  setLimit(
+    operator: Operator,
+    tenant: string,
+    override: { readonly meter: string; readonly key: readonly JsonValue[]; readonly limit: number | null },
+  ): Promise<MeterItem | Refusal>
+  confirmFact(
+    operator: Operator,
+    tenant: string,
+    write: FactWrite,
+    ifVersion: number | undefined,
+  ): Promise<FactItem | Refusal>
+  /** A call's latest decision, made again from its journal entry. `not_found` once that is trimmed. */
+  explainPast(call: Call): Promise<Explanation | Refusal>
+  /** What would happen to a pending call now, with its own hold set aside. Reserves nothing. */
+  explainNow(call: Call): Promise<Explanation | Refusal>
+  /** What would happen if this configured agent made the call now. Reserves nothing. */
+  explainImagined(operator: Operator, agent: string, tool: string, args: Args): Promise<Explanation | Refusal>
+  /** Resolves with the shards that were halted. */
+  resume(operator: Operator): Promise<number[] | Refusal>
+}
+
+/** What one gateway knows for itself, outside the bundle. Replaced whole on reload. */
+export interface LocalSettings {
+  readonly upstreams: ReadonlyMap<string, Upstream>
+  readonly limits: Limits
+  readonly retention: Retention
+  readonly webhooks: readonly WebhookConfig[]
+}
+
+export interface CoreOptions {
+  readonly ledger: Ledger
+  /** Published at start, unless it was superseded and another gateway is alive. */
+  readonly source: BundleSource
+  /** Asked at each use, so a reload takes effect at once. */
+  readonly settings: () => LocalSettings
+  readonly log: Log
+  readonly observer?: Observer | undefined
+  /** Time and chance. Simulations and policy tests bring their own. */
+  readonly runtime?: Runtime | undefined
+}
+
+export interface Publication {
+  readonly generation: number
+  readonly changed: boolean
+}
+
+export interface Core {
+  readonly gate: Gate
+  readonly desk: Desk
+  readonly ledger: Ledger
+  settings(): LocalSettings
+  /** The bundle that this gateway has loaded. */
+  bundle(): Bundle
+  /** The ledger's time, as last heard and carried forward. */
+  now(): number
+  /** Rejects with ConfigError, and changes nothing, if the bundle is bad. */
+  publish(source: BundleSource, by?: string): Promise<Publication>
+  /** Why this gateway cannot serve, as of the last round of upkeep. */
+  unready(): string | undefined
+  /** One round: heartbeat, newest bundle, deadlines, expiries, reconciling and pruning. Never rejects. */
+  upkeep(): Promise<void>
+  /** Runs `upkeep` twice a second until `close`. */
+  startUpkeep(): void
+  /** Refuses new calls and ends waits, then gives released calls this long to settle. Leaves the ledger open. */
+  close(drainMs: number): Promise<void>
+}

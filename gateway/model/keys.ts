@@ -1,0 +1,82 @@
+// The names of the ledger's records and counters. They are part of the stored format.
+
+import { digest } from './digest.ts'
+
+const MAX_KEY_BYTES = 700
+const MAX_PART_LENGTH = 40
+
+export const BUNDLE_KEY = 'bundle'
+export const CALL_ID = /^c_[0-9a-f]{24}$/
+
+/** Stands for every tenant in a tool's freeze. No escaped name can look like it. */
+export const ALL_TENANTS = '%'
+
+const NEEDS_ESCAPE = /[%/\0]/
+
+/** A tenant's or agent's name as one segment. */
+export function segment(name: string): string {
+  return NEEDS_ESCAPE.test(name) ? name.replace(/[%/\0]/g, encodeURIComponent) : name
+}
+
+/** A `per` key in its one form: an accent counts the same however it is spelt, and long values are digested. */
+export function normalKey(values: readonly string[]): readonly string[] {
+  const fits = (key: readonly string[]): boolean => Buffer.byteLength(JSON.stringify(key)) <= MAX_KEY_BYTES
+  const key = values.map((value) => value.normalize('NFC'))
+  if (key.reduce((length, value) => length + value.length + 1, 0) * 6 < MAX_KEY_BYTES || fits(key)) return key
+  const shortened = key.map((value) =>
+    value.length > MAX_PART_LENGTH ? `${value.slice(0, 16)}…${digest(value)}` : value,
+  )
+  return fits(shortened) ? shortened : [digest(JSON.stringify(key))]
+}
+
+/** `m`: a meter's counter. `l`: its limit override. `f`: a fact. */
+export type KeyedKind = 'm' | 'l' | 'f'
+
+export interface Keyed {
+  readonly name: string
+  readonly tenant: string
+  readonly key: readonly string[]
+}
+
+export function keyedPrefix(kind: KeyedKind, name: string, tenant?: string): string {
+  return tenant === undefined ? `${kind}/${name}/` : `${kind}/${name}/${segment(tenant)}/`
+}
+
+export function keyedKey(kind: KeyedKind, name: string, tenant: string, key: readonly string[]): string {
+  return keyedPrefix(kind, name, tenant) + JSON.stringify(key)
+}
+
+export function parseKeyedKey(text: string): Keyed {
+  const [, name = '', tenant = '', ...key] = text.split('/')
+  return { name, tenant: decodeURIComponent(tenant), key: JSON.parse(key.join('/')) }
+}
+
+/** The override of the limit on a meter's counter. */
+export const overrideKey = (counter: string): string => `l${counter.slice(1)}`
+/** One value of a `distinct` meter. */
+export const memberKey = (tally: string, member: string): string => `d/${member}/${tally}`
+export const subBudgetKey = (token: string, meter: string): string => `s/${token}/${meter}`
+export const pendingCountKey = (tenant: string, agent: string): string =>
+  `p/${segment(tenant)}/${segment(agent)}`
+
+export const agentPrefix = (tenant?: string): string =>
+  tenant === undefined ? 'a/' : `a/${segment(tenant)}/`
+export const agentKey = (tenant: string, agent: string): string => agentPrefix(tenant) + segment(agent)
+export const tenantKey = (tenant: string): string => `n/${segment(tenant)}`
+export const toolKey = (tenant: string | undefined, tool: string): string =>
+  `t/${tenant === undefined ? ALL_TENANTS : segment(tenant)}/${tool}`
+export const tokenKey = (tenant: string, id: string): string => `k/${segment(tenant)}/${id}`
+export const bundleSourceKey = (generation: number): string => `b/${generation}`
+export const gatewayKey = (id: string): string => `g/${id}`
+
+/** `i`: a caller's idempotency key. `o`: a tool's own. `j`: an identical pending call. */
+export type ClaimKind = 'i' | 'o' | 'j'
+
+export function claimKey(kind: ClaimKind, parts: readonly unknown[]): string {
+  return `${kind}/${digest(JSON.stringify(parts))}`
+}
+
+export function shardOf(tenant: string, shards: number): number {
+  if (shards === 1) return 0
+  return Buffer.from(digest(tenant), 'base64url').readUInt32BE(0) % shards
+}

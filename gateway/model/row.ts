@@ -1,0 +1,28 @@
+// Calls and journal entries are stored as JSON arrays: field names would double their size.
+
+import type { Credential } from './principal.ts'
+
+/** Drops the absent fields from a row's end. Those left in the middle are written as `null`. */
+export function row(fields: unknown[]): unknown[] {
+  while (fields.length > 0 && fields[fields.length - 1] === undefined) fields.pop()
+  return fields
+}
+
+export function unlessEmpty<T>(items: readonly T[] | undefined): readonly T[] | undefined {
+  return items === undefined || items.length === 0 ? undefined : items
+}
+
+/** A stored row, with its absent fields as `undefined` again. */
+export function fieldsOf<Fields extends unknown[]>(stored: unknown): Fields {
+  return (stored as unknown[]).map((field) => field ?? undefined) as Fields
+}
+
+export type StoredCredential = string | Credential
+
+export function packCredential(credential: Credential): StoredCredential {
+  return credential.kind === 'key' ? credential.fingerprint : credential
+}
+
+export function unpackCredential(stored: StoredCredential): Credential {
+  return typeof stored === 'string' ? { kind: 'key', fingerprint: stored } : stored
+}
