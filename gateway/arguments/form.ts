@@ -1,0 +1,185 @@
+// Form bodies and query strings, nested as `metadata[k]=v` and `items[0][price]=p`.
+
+import type { JsonSchema } from '../model/bundle-source.ts'
+import { isJsonObject, type JsonObject, type JsonValue, RawNumber } from '../model/json.ts'
+import type { Refusal } from '../model/refusal.ts'
+import { type Shape, shapeOf } from './shape.ts'
+import {
+  invalid,
+  JSON_NUMBER,
+  LONE_SURROGATE,
+  MAX_DEPTH,
+  numberOf,
+  orRefusal,
+  type Path,
+  quote,
+  refuse,
+  setKey,
+  showTypes,
+  theArgument,
+} from './values.ts'
+
+/**
+ * A form before it has types. A list holds the values of a repeated name. Indexes are keys like any other,
+ * since only the schema can tell `items[0]` from `metadata[0]`.
+ */
+export interface TextTree {
+  [key: string]: TextNode
+}
+
+export type TextNode = string | string[] | TextTree
+
+function isTree(node: TextNode | undefined): node is TextTree {
+  return typeof node === 'object' && !Array.isArray(node)
+}
+
+export function parseForm(text: string, maxDepth: number): TextTree | Refusal {
+  return orRefusal(() => {
+    const tree: TextTree = {}
+    const appended = new Map<TextTree, number>()
+    // A body read from a file may have a BOM and a last line break.
+    for (const field of text.replace(/^\uFEFF|\r?\n$/g, '').split('&')) {
+      if (field === '') continue
+      const equals = field.includes('=') ? field.indexOf('=') : field.length
+      const name = decode(field.slice(0, equals), field.slice(0, equals))
+      const keys = keysOf(name, Math.min(maxDepth, MAX_DEPTH))
+      insert(tree, keys, decode(field.slice(equals + 1), name), name, appended)
+    }
+    return tree
+  })
+}
+
+function decode(text: string, name: string): string {
+  try {
+    const decoded = decodeURIComponent(text.replaceAll('+', ' '))
+    if (!LONE_SURROGATE.test(decoded)) return decoded
+  } catch {
+    // Refused below.
+  }
+  return refuse(`Field ${quote(name)} is not valid percent-encoded UTF-8. Write a percent sign as %25.`)
+}
+
+function keysOf(name: string, maxDepth: number): string[] {
+  const [first = '', ...rest] = name.split('[', maxDepth + 1)
+  if (rest.length >= maxDepth) refuse(`Field ${quote(name)} is nested deeper than ${maxDepth} levels.`)
+  const keys = [first, ...rest.map((part) => (part.endsWith(']') ? part.slice(0, -1) : ']'))]
+  if (first === '' || keys.some((key) => key.includes(']'))) {
+    refuse(`Field ${quote(name)} has a malformed name. Write name, name[key] or name[0][key].`)
+  }
+  if (keys.slice(0, -1).includes(''))
+    refuse(`Field ${quote(name)} is ambiguous. Give an index in place of [].`)
+  return keys
+}
+
+/** `appended` has the length of each list that is written with `[]`. */
+function insert(
+  root: TextTree,
+  keys: string[],
+  value: string,
+  name: string,
+  appended: Map<TextTree, number>,
+): void {
+  const clash = (): never => refuse(`Field ${quote(name)} clashes with an earlier field of another form.`)
+  let tree = root
+  for (const [at, key] of keys.entries()) {
+    const length = appended.get(tree)
+    if ((key === '') !== (length !== undefined)) clash()
+    const present = Object.hasOwn(tree, key) ? tree[key] : undefined
+    if (length !== undefined) {
+      tree[length] = value
+      appended.set(tree, length + 1)
+    } else if (at < keys.length - 1) {
+      const child = present ?? {}
+      if (present === undefined) setKey(tree, key, child)
+      tree = isTree(child) ? child : clash()
+      if (present === undefined && keys[at + 1] === '') appended.set(tree, 0)
+    } else if (isTree(present)) clash()
+    else if (Array.isArray(present)) present.push(value)
+    else setKey(tree, key, present === undefined ? value : [present, value])
+  }
+}
+
+/** Gives texts their declared types. The result must still pass the tool's input check. */
+export function typeBySchema(tree: TextTree, schema: JsonSchema): JsonObject | Refusal {
+  return orRefusal(() => typeObject(tree, shapeOf(schema), []))
+}
+
+function typeObject(tree: TextTree, shape: Shape, path: Path): JsonObject {
+  const object: JsonObject = {}
+  for (const [key, node] of Object.entries(tree))
+    setKey(object, key, typeNode(node, shape.property(key), [...path, key]))
+  return object
+}
+
+function typeNode(node: TextNode, shape: Shape, path: Path): JsonValue {
+  if (typeof node === 'string') return typeText(node, shape, path)
+  if (Array.isArray(node)) {
+    if (!shape.types.has('array')) refuse(`${theArgument(path)} is given more than once.`)
+    return typeItems(node, shape, path)
+  }
+  const isList = Object.keys(node).every((key, index) => key === String(index))
+  if (isList && shape.mayBe('array')) return typeItems(Object.values(node), shape, path)
+  if (shape.types.has('array') && !shape.types.has('object')) {
+    refuse(`${theArgument(path)} is an array, so its indexes must count up from 0 without gaps.`)
+  }
+  return typeObject(node, shape, path)
+}
+
+function typeItems(nodes: readonly TextNode[], shape: Shape, path: Path): JsonValue[] {
+  return nodes.map((node, index) => typeNode(node, shape.item(index), [...path, index]))
+}
+
+function typeText(text: string, shape: Shape, path: Path): JsonValue {
+  const { types } = shape
+  if (text === '' && types.has('null')) return null
+  if ((types.has('integer') || types.has('number')) && JSON_NUMBER.test(text)) {
+    return numberOf(text) ?? refuse(`${theArgument(path)} is a number out of range.`)
+  }
+  if (types.has('boolean') && (text === 'true' || text === 'false')) return text === 'true'
+  if (shape.mayBe('string')) return text
+  if (types.has('boolean') && /^(?:true|false|1|0)$/i.test(text)) return /^[t1]/i.test(text)
+  // A name given once may be a list of one. That holds for one level, as a schema may be recursive.
+  if (types.has('array') && typeof path.at(-1) === 'string') return typeItems([text], shape, path)
+  return refuse(`${theArgument(path)} must be ${showTypes(types)}, not ${quote(text)}.`)
+}
+
+/** Refuses a key that a form's reader would take for nesting, and so for an argument that nobody judged. */
+export function checkFormKeys(value: JsonValue, path: Path = []): Refusal | undefined {
+  if (!isJsonObject(value) && !Array.isArray(value)) return undefined
+  for (const [key, member] of Object.entries(value)) {
+    if (key === '' || /[[\]]/.test(key)) {
+      return invalid(
+        `${theArgument([...path, key])} cannot be sent in a form or query: its name is empty or has brackets.`,
+      )
+    }
+    const refusal = checkFormKeys(member, [...path, Array.isArray(value) ? Number(key) : key])
+    if (refusal !== undefined) return refusal
+  }
+  return undefined
+}
+
+/** Null is written as empty, and an empty array or object not at all. Keys must pass `checkFormKeys`. */
+export function writeForm(value: JsonObject): string {
+  return Object.entries(value)
+    .flatMap(([key, member]) => fieldsOf(encodeURIComponent(key), member))
+    .join('&')
+}
+
+/** As `writeForm`, but in OpenAPI's default style: null is left out, and a list of scalars repeats its name. */
+export function writeQuery(value: JsonObject): string {
+  const isScalar = (item: JsonValue): boolean => !isJsonObject(item) && !Array.isArray(item)
+  return Object.entries(value)
+    .flatMap(([key, member]) => {
+      const repeated = Array.isArray(member) && member.every(isScalar) ? member : [member]
+      return member === null ? [] : repeated.flatMap((item) => fieldsOf(encodeURIComponent(key), item))
+    })
+    .join('&')
+}
+
+function fieldsOf(name: string, value: JsonValue): string[] {
+  if (value instanceof RawNumber) return [`${name}=${encodeURIComponent(value.text)}`]
+  if (typeof value !== 'object' || value === null) return [`${name}=${encodeURIComponent(value ?? '')}`]
+  return Object.entries(value).flatMap(([key, member]) =>
+    fieldsOf(`${name}%5B${encodeURIComponent(key)}%5D`, member),
+  )
+}
