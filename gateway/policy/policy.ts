@@ -51,6 +51,8 @@ export interface RuleError {
 export interface Decision {
   /** Whether any permit matched, whatever the forbids say. */
   readonly permitted: boolean
+  /** The permits that matched. */
+  readonly permits: readonly Rule[]
   /** Forbids that matched, in the order of `Policies.rules`: limits, approvals and shadow rules included. */
   readonly forbids: readonly Rule[]
   /** Any error denies. */
