@@ -1,0 +1,70 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { type Samples, single } from './catalog.ts'
+import { CountingObserver } from './counting-observer.ts'
+import { exportProtocol } from './export-settings.ts'
+import { type LedgerReader, ledgerGauges } from './ledger-gauges.ts'
+import type { Log } from './log.ts'
+import type { Observer } from './observer.ts'
+
+export interface TelemetryOptions {
+  readonly ledger: LedgerReader
+  readonly cedarEvaluations: () => number
+  readonly log: Log
+}
+
+export interface Telemetry {
+  readonly observer: Observer
+  /** The body of `/metrics`, in Prometheus's text format. */
+  metrics(): Promise<string>
+  /** Exports what is left, within a few seconds. Never rejects. Call it before the ledger is closed. */
+  shutdown(): Promise<void>
+}
+
+const FLUSH_MS = 3000
+
+function processSamples(): Samples {
+  const { user, system } = process.cpuUsage()
+  const { rss, heapUsed } = process.memoryUsage()
+  return {
+    holdgate_process_cpu_seconds_total: single((user + system) / 1e6),
+    holdgate_process_resident_memory_bytes: single(rss),
+    holdgate_process_heap_used_bytes: single(heapUsed),
+  }
+}
+
+/** Always counts. Loads the exporting SDK only if the `OTEL_*` variables name an endpoint. */
+export async function openTelemetry({ ledger, cedarEvaluations, log }: TelemetryOptions): Promise<Telemetry> {
+  const tracesBy = exportProtocol('TRACES', process.env, log)
+  const metricsBy = exportProtocol('METRICS', process.env, log)
+  const otlp = (tracesBy ?? metricsBy) && (await import('./otlp.ts'))
+  otlp?.logExportFailures(log)
+  const traceExport = tracesBy && (await otlp?.exportTraces(tracesBy))
+  const observer = new CountingObserver(traceExport?.startTrace)
+
+  // `/metrics` needs no key, so scrapes that overlap share one reading of the ledger.
+  let reading: Promise<Samples> | undefined
+  async function collect(): Promise<Samples> {
+    reading ??= ledgerGauges(ledger).finally(() => {
+      reading = undefined
+    })
+    return {
+      ...(await reading),
+      ...observer.samples(),
+      holdgate_cedar_evaluations_total: single(cedarEvaluations()),
+      ...processSamples(),
+    }
+  }
+  const metricExport = metricsBy && (await otlp?.exportMetrics(metricsBy, collect))
+
+  return {
+    observer,
+    async metrics() {
+      const { prometheusText } = await import('./metric-data.ts')
+      return prometheusText(await collect())
+    },
+    async shutdown() {
+      const flushed = Promise.allSettled([traceExport?.shutdown(), metricExport?.shutdown()])
+      await Promise.race([flushed, sleep(FLUSH_MS, undefined, { ref: false })])
+    },
+  }
+}

@@ -1,0 +1,75 @@
+// Export over OTLP. Loaded only when an endpoint is set.
+
+import { getNumberFromEnv, setGlobalErrorHandler } from '@opentelemetry/core'
+import {
+  defaultResource,
+  detectResources,
+  envDetector,
+  type Resource,
+  resourceFromAttributes,
+} from '@opentelemetry/resources'
+import { randomHex } from '../model/random.ts'
+import type { Samples } from './catalog.ts'
+import type { StartTrace } from './counting-observer.ts'
+import type { Protocol } from './export-settings.ts'
+import type { Log } from './log.ts'
+import { RecordedTrace } from './recorded-trace.ts'
+
+export interface Export {
+  /** Sends what is left. */
+  shutdown(): Promise<void>
+}
+
+const WARN_EVERY_MS = 60_000
+
+// Counters from two gateways must not be taken for one series, hence the instance's id.
+const resource: Resource = defaultResource()
+  .merge(resourceFromAttributes({ 'service.name': 'holdgate', 'service.instance.id': randomHex(16) }))
+  .merge(detectResources({ detectors: [envDetector] }))
+
+export function logExportFailures(log: Log): void {
+  let warnedAt = 0
+  setGlobalErrorHandler((error) => {
+    if (Date.now() - warnedAt < WARN_EVERY_MS) return
+    warnedAt = Date.now()
+    log.warn({ cause: typeof error === 'string' ? error : error.message }, 'telemetry could not be exported')
+  })
+}
+
+export async function exportTraces(protocol: Protocol): Promise<Export & { startTrace: StartTrace }> {
+  const { BatchSpanProcessor, NodeTracerProvider } = await import('@opentelemetry/sdk-trace-node')
+  const { OTLPTraceExporter } = await (protocol === 'http/json'
+    ? import('@opentelemetry/exporter-trace-otlp-http')
+    : import('@opentelemetry/exporter-trace-otlp-proto'))
+  const spanProcessors = [new BatchSpanProcessor(new OTLPTraceExporter())]
+  const provider = new NodeTracerProvider({ resource, spanProcessors })
+  const tracer = provider.getTracer('holdgate')
+  return {
+    startTrace: (tool, parent) => new RecordedTrace(tracer, tool, parent),
+    shutdown: () => provider.shutdown(),
+  }
+}
+
+function positiveFromEnv(name: string, fallback: number): number {
+  const value = getNumberFromEnv(name)
+  return value !== undefined && value > 0 ? value : fallback
+}
+
+export async function exportMetrics(protocol: Protocol, collect: () => Promise<Samples>): Promise<Export> {
+  const { MeterProvider, PeriodicExportingMetricReader } = await import('@opentelemetry/sdk-metrics')
+  const { resourceMetrics } = await import('./metric-data.ts')
+  const { OTLPMetricExporter } = await (protocol === 'http/json'
+    ? import('@opentelemetry/exporter-metrics-otlp-http')
+    : import('@opentelemetry/exporter-metrics-otlp-proto'))
+  const intervalMs = positiveFromEnv('OTEL_METRIC_EXPORT_INTERVAL', 60_000)
+  const reader = new PeriodicExportingMetricReader({
+    exporter: new OTLPMetricExporter(),
+    exportIntervalMillis: intervalMs,
+    exportTimeoutMillis: Math.min(intervalMs, positiveFromEnv('OTEL_METRIC_EXPORT_TIMEOUT', 30_000)),
+    // A producer, because the SDK has no observable histogram.
+    metricProducers: [
+      { collect: async () => ({ resourceMetrics: resourceMetrics(await collect(), resource), errors: [] }) },
+    ],
+  })
+  return new MeterProvider({ resource, readers: [reader] })
+}
