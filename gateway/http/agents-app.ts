@@ -1,0 +1,111 @@
+// The agents' port. Every route authenticates before it reads a body.
+
+import { parseArgs } from '../arguments/json.ts'
+import type { Core } from '../gate/api.ts'
+import type { Call } from '../model/call.ts'
+import type { JsonValue } from '../model/json.ts'
+import type { Caller } from '../model/principal.ts'
+import { Refusal } from '../model/refusal.ts'
+import type { Log } from '../telemetry/log.ts'
+import { type App, createApp, type RequestContext } from './app.ts'
+import { jsonBodyReader, readText } from './body.ts'
+import { callJson, isoTime } from './call-json.ts'
+import { callRequest } from './call-request.ts'
+import { credentialOf } from './credential.ts'
+import { jsonResponse } from './json-response.ts'
+import { type HeaderMap, markCall, problem } from './problem.ts'
+import { proxyHandler } from './proxy.ts'
+import { acceptPending, respond } from './reply.ts'
+import { readTokenRequest } from './token-request.ts'
+import { waitOf } from './wait.ts'
+
+type AgentHandler = (c: RequestContext, caller: Caller) => Promise<Response | Refusal>
+
+const readFactReport = jsonBodyReader<{ key?: JsonValue[]; value: JsonValue }>({
+  required: ['value'],
+  properties: { key: { type: 'array' }, value: {} },
+})
+
+function param(c: RequestContext, name: string): string {
+  return c.req.param(name) ?? ''
+}
+
+function callResponse(call: Call | Refusal): Response | Refusal {
+  if (call instanceof Refusal) return call
+  const headers: HeaderMap = {}
+  markCall(headers, call, false)
+  return jsonResponse(callJson(call), 200, headers)
+}
+
+function listResponse(items: readonly object[] | Refusal): Response | Refusal {
+  return items instanceof Refusal ? items : jsonResponse({ items, next: null })
+}
+
+/** The hot path, so it has no wrapper and awaits only the body and the gate. */
+async function callTool(core: Core, c: RequestContext): Promise<Response> {
+  const { incoming, outgoing } = c.env
+  const known = core.gate.authenticate(credentialOf(incoming.headers))
+  const caller = known instanceof Promise ? await known : known
+  if (caller instanceof Refusal) return problem(caller)
+  const { limits } = core.settings()
+  const text = await readText(incoming, limits.bodyBytes)
+  if (text instanceof Refusal) return problem(text)
+  const request = callRequest(caller, param(c, 'tool'), parseArgs(text, limits.depth), incoming.headers)
+  if (request instanceof Refusal) return problem(request)
+  return respond(await core.gate.call(request), outgoing, acceptPending)
+}
+
+export function createAgentsApp(core: Core, log: Log): App {
+  const { gate } = core
+  const app = createApp(log)
+  const route = (method: string, path: string, handle: AgentHandler): void => {
+    app.on(method, path, async (c) => {
+      const caller = await gate.authenticate(credentialOf(c.env.incoming.headers))
+      const outcome = caller instanceof Refusal ? caller : await handle(c, caller)
+      return outcome instanceof Refusal ? problem(outcome) : outcome
+    })
+  }
+
+  app.post('/v1/tools/:tool', (c) => callTool(core, c))
+  app.all('/proxy/*', proxyHandler(core))
+
+  route('GET', '/v1/tools', async (_, caller) => {
+    const tools = await gate.tools(caller)
+    if (tools instanceof Refusal) return tools
+    return listResponse(
+      tools.map(({ name, description, input, tags }) => ({ name, description, input, tags })),
+    )
+  })
+
+  route('GET', '/v1/meters', async (_, caller) => listResponse(await gate.meters(caller)))
+
+  route('GET', '/v1/calls/:id', async (c, caller) => {
+    const wait = waitOf(c)
+    return wait instanceof Refusal ? wait : callResponse(await gate.getCall(caller, param(c, 'id'), wait))
+  })
+
+  route('DELETE', '/v1/calls/:id', async (c, caller) =>
+    callResponse(await gate.cancel(caller, param(c, 'id'))),
+  )
+
+  route('PUT', '/v1/facts/:name', async (c, caller) => {
+    const report = await readFactReport(c.env.incoming, core.settings().limits)
+    if (report instanceof Refusal) return report
+    const { key = [], value } = report
+    const fact = await gate.reportFact(caller, { name: param(c, 'name'), key, value })
+    return fact instanceof Refusal ? fact : jsonResponse(fact)
+  })
+
+  route('POST', '/v1/tokens', async (c, caller) => {
+    const request = await readTokenRequest(c.env.incoming, core.settings().limits)
+    const minted = request instanceof Refusal ? request : await gate.mintToken(caller, request)
+    if (minted instanceof Refusal) return minted
+    return jsonResponse({ token: minted.token, id: minted.id, expires_at: isoTime(minted.expiresAt) }, 201)
+  })
+
+  route('DELETE', '/v1/tokens/:id', async (c, caller) => {
+    return (await gate.revokeToken(caller, param(c, 'id'))) ?? new Response(null, { status: 204 })
+  })
+
+  return app
+}

@@ -1,0 +1,68 @@
+// The gate's reply to a call, as an HTTP answer.
+
+import type { ServerResponse } from 'node:http'
+import { pipeline } from 'node:stream'
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response'
+import type { Reply } from '../gate/api.ts'
+import type { Call } from '../model/call.ts'
+import { Refusal } from '../model/refusal.ts'
+import { callJson } from './call-json.ts'
+import { jsonResponse } from './json-response.ts'
+import { forbidRetry, type HeaderMap, markCall, problem } from './problem.ts'
+
+type ReplyOf<Kind extends Reply['kind']> = Extract<Reply, { kind: Kind }>
+
+function locationOf(call: Call): string {
+  return `/v1/calls/${call.id}`
+}
+
+export function acceptPending({ call, replayed }: ReplyOf<'pending'>): Response {
+  const headers: HeaderMap = { location: locationOf(call) }
+  markCall(headers, call, replayed)
+  return jsonResponse(callJson(call), 202, headers)
+}
+
+/** For an upstream's own SDK, which would take 202 for success. */
+export function refusePending({ call, replayed }: ReplyOf<'pending'>): Response {
+  const message = `The call ${call.id} waits for approval, and runs by itself once approved. Do not send it again; follow it at ${locationOf(call)}.`
+  const reasons = call.awaiting?.flatMap(({ rule, reason }) => (reason === undefined ? [] : [[rule, reason]]))
+  const details = { rules: call.rules, reasons: reasons?.length ? Object.fromEntries(reasons) : undefined }
+  return problem(new Refusal('approval_pending', message, details), {
+    call,
+    replayed,
+    headers: { location: locationOf(call) },
+  })
+}
+
+function passAnswer({ call, answer, replayed }: ReplyOf<'answer'>): Response {
+  const headers: HeaderMap = { ...answer.headers }
+  markCall(headers, call, replayed)
+  if (call.state === 'in_doubt') forbidRetry(headers)
+  const hasBody = answer.status !== 204 && answer.status !== 304
+  return new Response(hasBody ? answer.body : null, { status: answer.status, headers })
+}
+
+function passStream({ call, status, headers, body }: ReplyOf<'stream'>, outgoing: ServerResponse): Response {
+  // Without this header, nginx collects a stream before passing it on.
+  const head: HeaderMap = { ...headers, 'x-accel-buffering': 'no' }
+  markCall(head, call, false)
+  outgoing.writeHead(status, head).flushHeaders()
+  // If either side breaks, the other is destroyed: the caller never takes half a stream for a whole one.
+  pipeline(body, outgoing, () => {})
+  // Made after a server replaced the global Response, the marker is honoured only once its body was read.
+  void RESPONSE_ALREADY_SENT.body
+  return RESPONSE_ALREADY_SENT
+}
+
+export function respond(reply: Reply, outgoing: ServerResponse, onPending: typeof acceptPending): Response {
+  switch (reply.kind) {
+    case 'answer':
+      return passAnswer(reply)
+    case 'stream':
+      return passStream(reply, outgoing)
+    case 'pending':
+      return onPending(reply)
+    case 'refused':
+      return problem(reply.refusal, { call: reply.call, replayed: reply.replayed })
+  }
+}

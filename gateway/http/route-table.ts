@@ -1,0 +1,111 @@
+// Finds the tools whose route fits a request, in time that does not grow with the number of tools.
+
+import { unescape as unescapeUrl } from 'node:querystring'
+import type { ToolSpec } from '../model/bundle-source.ts'
+
+export interface RouteMatch {
+  /** More than one if several tools declare the same route. */
+  readonly tools: readonly ToolSpec[]
+  /** The text in each placeholder's place, in order. */
+  readonly values: readonly string[]
+}
+
+interface RouteNode {
+  readonly literals: Map<string, RouteNode>
+  /** Those with more literal text first, so `{id}.json` is tried before `{id}`. */
+  readonly templates: Template[]
+  readonly byMethod: Map<string, ToolSpec[]>
+}
+
+interface Template {
+  /** The text before, between and after a segment's placeholders. */
+  readonly texts: readonly string[]
+  readonly node: RouteNode
+}
+
+const PLACEHOLDER = /\{[^{}]+\}/g
+
+export function placeholdersOf(path: string): string[] {
+  return path.match(PLACEHOLDER)?.map((placeholder) => placeholder.slice(1, -1)) ?? []
+}
+
+function newNode(): RouteNode {
+  return { literals: new Map(), templates: [], byMethod: new Map() }
+}
+
+function childOf(node: RouteNode, segment: string): RouteNode {
+  const texts = segment.split(PLACEHOLDER).map((text) => unescapeUrl(text))
+  if (texts.length === 1) {
+    const literal = texts.join('')
+    const child = node.literals.get(literal) ?? newNode()
+    node.literals.set(literal, child)
+    return child
+  }
+  const known = node.templates.find((template) => template.texts.join('{}') === texts.join('{}'))
+  if (known !== undefined) return known.node
+  const template = { texts, node: newNode() }
+  node.templates.push(template)
+  node.templates.sort((a, b) => b.texts.join('').length - a.texts.join('').length)
+  return template.node
+}
+
+/** No placeholder is empty, and each but the last takes as little as it can. */
+function fill(texts: readonly string[], segment: string): string[] | undefined {
+  const [prefix = '', ...rest] = texts
+  if (!segment.startsWith(prefix) || !segment.endsWith(rest.at(-1) ?? '')) return undefined
+  const values: string[] = []
+  let start = prefix.length
+  for (const [at, text] of rest.entries()) {
+    const end = at === rest.length - 1 ? segment.length - text.length : segment.indexOf(text, start + 1)
+    if (end <= start) return undefined
+    values.push(segment.slice(start, end))
+    start = end + text.length
+  }
+  return values
+}
+
+function find(
+  node: RouteNode,
+  method: string,
+  segments: readonly string[],
+  at: number,
+): RouteMatch | undefined {
+  const segment = segments[at]
+  if (segment === undefined) {
+    const tools = node.byMethod.get(method)
+    return tools && { tools, values: [] }
+  }
+  const literal = node.literals.get(segment)
+  const exact = literal && find(literal, method, segments, at + 1)
+  if (exact !== undefined) return exact
+  for (const template of node.templates) {
+    const values = fill(template.texts, segment)
+    const match = values && find(template.node, method, segments, at + 1)
+    if (values && match) return { tools: match.tools, values: values.concat(match.values) }
+  }
+  return undefined
+}
+
+/** Paths are lists of decoded segments, whose first is the upstream's name. Literals beat placeholders. */
+export class RouteTable {
+  readonly #root = newNode()
+  readonly #methods = new Set<string>()
+
+  constructor(tools: Iterable<ToolSpec>) {
+    for (const tool of tools) {
+      if (tool.route === undefined) continue
+      const { method, path } = tool.route
+      const { byMethod } = `${tool.upstream}${path}`.split('/').reduce(childOf, this.#root)
+      byMethod.set(method, [...(byMethod.get(method) ?? []), tool])
+      this.#methods.add(method)
+    }
+  }
+
+  match(method: string, segments: readonly string[]): RouteMatch | undefined {
+    return find(this.#root, method, segments, 0)
+  }
+
+  methodsAt(segments: readonly string[]): string[] {
+    return [...this.#methods].filter((method) => this.match(method, segments) !== undefined)
+  }
+}

@@ -1,0 +1,53 @@
+import type { IncomingMessage } from 'node:http'
+import { withDoubles } from '../arguments/validator.ts'
+import { invalid, quote } from '../arguments/values.ts'
+import type { Limits } from '../config/config.ts'
+import { parseDuration } from '../config/duration.ts'
+import type { TokenRequest } from '../gate/api.ts'
+import type { JsonObject } from '../model/json.ts'
+import { Refusal } from '../model/refusal.ts'
+import { jsonBodyReader } from './body.ts'
+
+interface TokenBody {
+  readonly task?: string
+  readonly tools?: string[]
+  readonly scopes?: string[]
+  readonly ttl?: string
+  readonly limits?: JsonObject
+}
+
+const NAME = { type: 'string', minLength: 1, maxLength: 256 }
+const NAMES = { type: 'array', items: NAME, maxItems: 1000 }
+
+const readBody = jsonBodyReader<TokenBody>({
+  properties: {
+    task: NAME,
+    tools: NAMES,
+    scopes: NAMES,
+    ttl: { type: 'string' },
+    limits: {
+      type: 'object',
+      additionalProperties: { type: 'integer', minimum: 0, maximum: Number.MAX_SAFE_INTEGER },
+    },
+  },
+})
+
+export async function readTokenRequest(
+  incoming: IncomingMessage,
+  limits: Limits,
+): Promise<TokenRequest | Refusal> {
+  const body = await readBody(incoming, limits)
+  if (body instanceof Refusal) return body
+  const { task, tools, scopes, ttl } = body
+  const ttlMs = ttl === undefined ? undefined : parseDuration(ttl)
+  if (ttl !== undefined && !ttlMs) {
+    return invalid(`Argument ttl must be a duration above zero, such as "15m", not ${quote(ttl)}.`)
+  }
+  return {
+    task,
+    tools,
+    scopes,
+    ttlMs,
+    limits: body.limits && (withDoubles(body.limits) as Record<string, number>),
+  }
+}

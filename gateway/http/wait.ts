@@ -1,0 +1,17 @@
+import { invalid, quote } from '../arguments/values.ts'
+import { parseDuration } from '../config/duration.ts'
+import type { Wait } from '../gate/api.ts'
+import type { Refusal } from '../model/refusal.ts'
+import type { RequestContext } from './app.ts'
+
+/** A longer wait is cut to this; the caller sees a call that is still open, and asks again. */
+const LONGEST_WAIT_MS = 300_000
+
+/** Reads `?wait=30s`. The wait ends early if the caller hangs up. */
+export function waitOf({ req }: RequestContext): Wait | Refusal | undefined {
+  const text = req.query('wait')
+  if (text === undefined || text === '0') return undefined
+  const waitMs = parseDuration(text)
+  if (waitMs === undefined) return invalid(`wait must be a duration such as 30s, not ${quote(text)}.`)
+  return { waitMs: Math.min(waitMs, LONGEST_WAIT_MS), signal: req.raw.signal }
+}
