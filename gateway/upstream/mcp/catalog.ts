@@ -1,0 +1,90 @@
+// What a server says of its own tools. It never decides anything: it feeds warnings and `Mcp-Param-*` headers.
+
+import type { ToolSpec } from '../../model/bundle-source.ts'
+import { isJsonObject, type JsonObject, RawNumber } from '../../model/json.ts'
+import type { Log } from '../../telemetry/log.ts'
+import type { HeaderValues } from '../headers.ts'
+import { findDrift } from './drift.ts'
+import { listTools } from './listing.ts'
+import { headerValue, objectAt } from './messages.ts'
+import type { Session } from './session.ts'
+
+interface Offer {
+  readonly schemas: ReadonlyMap<unknown, JsonObject>
+  readonly isComplete: boolean
+  readonly compared: WeakSet<ToolSpec>
+}
+
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/
+
+export class Catalog {
+  private readonly offers = new WeakMap<Session, Promise<Offer>>()
+  /** The last warning about each tool, so that a thousand sessions give one. */
+  private readonly warned = new Map<string, string>()
+  private readonly upstream: string
+  private readonly timeoutMs: number
+  private readonly log: Log
+
+  constructor(upstream: string, timeoutMs: number, log: Log) {
+    this.upstream = upstream
+    this.timeoutMs = timeoutMs
+    this.log = log
+  }
+
+  /** The server's schema for the tool. Warns if that has drifted from the declared one. */
+  async schemaOf(session: Session, tool: ToolSpec, headers: HeaderValues): Promise<JsonObject | undefined> {
+    const offer = this.offers.get(session) ?? this.fetch(session, headers)
+    this.offers.set(session, offer)
+    const { schemas, isComplete, compared } = await offer
+    const schema = schemas.get(tool.mcpName)
+    if (!compared.has(tool)) {
+      compared.add(tool)
+      if (schema !== undefined) this.warn(tool, findDrift(tool.input as JsonObject, schema))
+      else if (isComplete) this.warn(tool, [`the server no longer lists "${tool.mcpName}"`])
+    }
+    return schema
+  }
+
+  private async fetch(session: Session, headers: HeaderValues): Promise<Offer> {
+    session.onToolsChanged = () => this.offers.delete(session)
+    const { tools, incomplete } = await listTools(session, {
+      headers,
+      signal: AbortSignal.timeout(this.timeoutMs),
+    })
+    if (incomplete !== undefined) {
+      this.log.warn(
+        { upstream: this.upstream, cause: incomplete },
+        "The MCP server's list of tools is incomplete.",
+      )
+    }
+    const schemas = new Map(tools.map((tool) => [tool.name, objectAt(tool, 'inputSchema')]))
+    return { schemas, isComplete: incomplete === undefined, compared: new WeakSet() }
+  }
+
+  private warn({ name }: ToolSpec, drift: string[]): void {
+    const summary = drift.join('; ')
+    if (summary === (this.warned.get(name) ?? '')) return
+    this.warned.set(name, summary)
+    if (drift.length === 0) return
+    this.log.warn(
+      { upstream: this.upstream, tool: name, drift },
+      "The MCP server's schema has drifted from the tool's declared input, which still applies.",
+    )
+  }
+}
+
+/** The modern revision repeats in a header each argument that the server marks with `x-mcp-header`. */
+export function parameterHeaders(schema: JsonObject, args: JsonObject): Record<string, string> {
+  const headers: Record<string, string> = {}
+  const properties = objectAt(schema, 'properties')
+  for (const [key, value] of Object.entries(args)) {
+    const property = objectAt(properties, key)
+    const name = property['x-mcp-header']
+    if (isJsonObject(value)) Object.assign(headers, parameterHeaders(property, value))
+    else if (typeof name === 'string' && HEADER_NAME.test(name) && value !== null && !Array.isArray(value)) {
+      const text = value instanceof RawNumber ? value.text : String(value)
+      headers[`mcp-param-${name.toLowerCase()}`] = headerValue(text)
+    }
+  }
+  return headers
+}
