@@ -11,6 +11,11 @@ export interface LineHandlers {
   tooLong(id: number | undefined): void
 }
 
+function idAtEitherEnd(text: string): number | undefined {
+  const id = (LEADING_ID.exec(text) ?? TRAILING_ID.exec(text))?.[1]
+  return id === undefined ? undefined : Number(id)
+}
+
 /** Splits a stream into lines, and never keeps more than `maxBytes` of one. */
 export function readLines(stream: Readable, maxBytes: number, handlers: LineHandlers): void {
   let parts: Buffer[] = []
@@ -29,10 +34,8 @@ export function readLines(stream: Readable, maxBytes: number, handlers: LineHand
     const fits = size <= maxBytes
     parts = []
     size = 0
-    if (fits) return handlers.line(bytes)
-    const edges = bytes.toString()
-    const id = (LEADING_ID.exec(edges) ?? TRAILING_ID.exec(edges))?.[1]
-    handlers.tooLong(id === undefined ? undefined : Number(id))
+    if (fits) handlers.line(bytes)
+    else handlers.tooLong(idAtEitherEnd(bytes.toString()))
   }
 
   stream.on('data', (chunk: Buffer) => {

@@ -85,11 +85,12 @@ export class Sessions {
 
   private overStdio(command: Command, key: string): Entry {
     let isServing = false
+    const pause = (): void => void setTimeout(() => this.forget(key, session), RESTART_PAUSE_MS).unref()
     const wire = new ChildWire(command, this.options.maxBytes, {
       message: (message) => session.receive(message, {}),
       output: this.options.onOutput,
       ended: (cause) => {
-        if (!isServing) return
+        if (!isServing) return pause()
         this.options.onDeath(cause)
         this.forget(key, session)
       },
@@ -99,7 +100,6 @@ export class Sessions {
       isServing = false
       return wire.close()
     }
-    const pause = (): void => void setTimeout(() => this.forget(key, session), RESTART_PAUSE_MS).unref()
     const opened = this.open(session, {}, pause).then((outcome) => {
       isServing = outcome === session
       return outcome
