@@ -120,7 +120,8 @@ class SchemaReader {
     const types = (clean as SchemaNode).type
     if (types?.includes('integer') && !types.includes('number')) clean.whole = true
     if (only === undefined) return clean
-    return clean.enum === undefined ? { ...clean, enum: [only] } : { allOf: [clean, { enum: [only] }] }
+    const constant = { enum: [only as JsonValue] }
+    return clean.enum === undefined ? { ...clean, ...constant } : { allOf: [clean, constant] }
   }
 
   private keyword(keyword: string, kind: KeywordKind, value: unknown, path: Path): unknown {

@@ -1,0 +1,129 @@
+// One request and its answer, as a handler for undici's dispatcher, which neither retries nor redirects.
+
+import type { Transform } from 'node:stream'
+import type { Dispatcher } from 'undici'
+import type { Attempt, SendOptions, Streaming } from '../upstream.ts'
+import { answerHeaders, type ReceivedHeaders } from './answer-headers.ts'
+import { AnswerBody } from './body.ts'
+import { type CreateDecoder, decoderFor } from './decoders.ts'
+import { Answered, streamFormatOf } from './result.ts'
+
+type Controller = Dispatcher.DispatchController
+
+/** A longer delay overflows Node's timers, which then fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1
+
+export class Exchange implements Dispatcher.DispatchHandler {
+  private readonly options: SendOptions
+  private readonly maxBytes: number
+  private readonly deadline: NodeJS.Timeout
+  private readonly body = new AnswerBody()
+  /** Takes the outcome: first for the sender, then for a stream's `done`. Unset once there is one. */
+  private report: ((outcome: Attempt) => void) | undefined
+  private readonly resolve: (outcome: Attempt | Streaming) => void
+  /** Set from the moment that a byte may have been written. */
+  private controller: Controller | undefined
+  private status = 0
+  private headers: Record<string, string> | undefined
+  private createDecoder: CreateDecoder | undefined
+  private decoder: Transform | undefined
+  private receivedBytes = 0
+
+  constructor(options: SendOptions, timeoutMs: number, maxBytes: number, resolve: Exchange['resolve']) {
+    this.options = options
+    this.maxBytes = maxBytes
+    this.resolve = resolve
+    this.report = resolve
+    this.deadline = setTimeout(timeOut, Math.min(timeoutMs, MAX_TIMER_MS), this, timeoutMs)
+  }
+
+  /** Undici calls this just before it writes, and again should it ever want to write a second time. */
+  onRequestStart(controller: Controller): void {
+    if (this.report !== undefined && this.controller === undefined && this.options.mayStart()) {
+      this.controller = controller
+      return
+    }
+    this.fail(
+      this.controller === undefined ? 'the time to start sending had passed' : 'the connection was lost',
+    )
+    controller.abort(new Error('Not to be sent.'))
+  }
+
+  onResponseStart(_: Controller, status: number, received: ReceivedHeaders): void {
+    if (status < 200) return
+    const encoding = received['content-encoding']
+    this.createDecoder = encoding === undefined ? undefined : decoderFor(String(encoding))
+    const headers = answerHeaders(received, this.createDecoder !== undefined)
+    this.status = status
+    this.headers = headers
+    if (!this.options.stream || status >= 300 || streamFormatOf(headers) === undefined) return
+    const done = new Promise<Attempt>((resolve) => {
+      this.report = resolve
+    })
+    this.resolve({ kind: 'streaming', status, headers, body: this.body.follow(), done })
+  }
+
+  onResponseData(_: Controller, chunk: Buffer): void {
+    if (this.createDecoder === undefined) {
+      this.keep(chunk)
+      return
+    }
+    this.receivedBytes += chunk.length
+    if (chunk.length === 0 || !this.fits(this.receivedBytes)) return
+    this.decoder ??= this.createDecoder(chunk)
+      .on('data', (decoded: Buffer) => this.keep(decoded))
+      .on('end', () => this.succeed())
+      .on('error', () => this.fail('the compressed answer is damaged'))
+    this.decoder.write(chunk)
+  }
+
+  onResponseEnd(): void {
+    if (this.decoder === undefined) this.succeed()
+    else this.decoder.end()
+  }
+
+  onResponseError(_: Controller, error: Error): void {
+    this.fail(describe(error, this.controller !== undefined, this.status))
+  }
+
+  fail(cause: string): void {
+    if (this.report === undefined) return
+    this.finish({ kind: this.controller === undefined ? 'never_sent' : 'unknown', cause })
+    const error = new Error(`The upstream's answer is incomplete: ${cause}.`)
+    this.body.breakOff(error)
+    this.decoder?.destroy()
+    this.controller?.abort(error)
+  }
+
+  private keep(chunk: Buffer): void {
+    if (this.fits(this.body.length + chunk.length)) this.body.append(chunk)
+  }
+
+  private fits(bytes: number): boolean {
+    if (bytes > this.maxBytes) this.fail(`the answer is larger than limits.response (${this.maxBytes} bytes)`)
+    return this.report !== undefined
+  }
+
+  private succeed(): void {
+    this.finish(new Answered({ status: this.status, headers: this.headers ?? {}, body: this.body.end() }))
+  }
+
+  private finish(attempt: Attempt): void {
+    clearTimeout(this.deadline)
+    this.report?.(attempt)
+    this.report = undefined
+  }
+}
+
+function timeOut(exchange: Exchange, timeoutMs: number): void {
+  exchange.fail(`timed out after ${timeoutMs} ms`)
+}
+
+/** By code only: an error's message may name hosts that the caller is not to know. */
+function describe(error: NodeJS.ErrnoException, wasWritten: boolean, status: number): string {
+  const code = error.code ?? error.name
+  if (!wasWritten) return `could not connect (${code})`
+  return status === 0
+    ? `the connection ended without an answer (${code})`
+    : `the ${status} answer broke off (${code})`
+}

@@ -1,0 +1,102 @@
+import { Pool } from 'undici'
+import type { HttpUpstreamConfig, Limits } from '../../config/config.ts'
+import type { Route, ToolSpec } from '../../model/bundle-source.ts'
+import { Refusal } from '../../model/refusal.ts'
+import { compileHeaders, type HeaderValues, type UpstreamHeaders } from '../headers.ts'
+import { Slots } from '../slots.ts'
+import type { Effect, Send, Slot, Upstream } from '../upstream.ts'
+import { Exchange } from './exchange.ts'
+import { type HttpRequest, RouteTemplate } from './request.ts'
+
+const MAX_CONNECT_MS = 10_000
+/**
+ * A server that closes an idle connection just as we use it looks like one that crashed after acting. So we
+ * close first: Gunicorn waits 2 s; Node, Apache and Uvicorn 5 s. A server's `Keep-Alive` header raises this.
+ */
+const KEEP_ALIVE = { keepAliveTimeout: 1500, keepAliveTimeoutThreshold: 1000, keepAliveMaxTimeout: 50_000 }
+
+export class HttpUpstream implements Upstream {
+  readonly timeoutMs: number
+  readonly forwardHeaders: readonly string[]
+  private readonly base: URL
+  private readonly maxBytes: number
+  private readonly headers: UpstreamHeaders
+  private readonly slots: Slots
+  private readonly pool: Pool
+  private readonly templates = new WeakMap<Route, RouteTemplate>()
+  private closing: Promise<void> | undefined
+
+  constructor(config: HttpUpstreamConfig, limits: Limits) {
+    this.base = new URL(config.url)
+    this.timeoutMs = config.timeoutMs
+    this.maxBytes = limits.responseBytes
+    this.headers = compileHeaders(config)
+    this.forwardHeaders = this.headers.forwardHeaders
+    this.slots = new Slots(config)
+    // Slots bound the connections, and each exchange keeps its own deadline.
+    this.pool = new Pool(this.base.origin, {
+      ...KEEP_ALIVE,
+      pipelining: 1,
+      allowH2: false,
+      connectTimeout: Math.min(config.timeoutMs, MAX_CONNECT_MS),
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    })
+  }
+
+  prepare(effect: Effect): Send | Refusal {
+    const { tool } = effect
+    if (tool.route === undefined) {
+      return new Refusal('internal_error', `Tool "${tool.name}" has no route, but its upstream speaks HTTP.`)
+    }
+    return this.sender(effect, this.templateOf(tool.route).forCall(tool, effect.args), effect.callId)
+  }
+
+  /** Without the call's key, which an upstream might otherwise bind to the probe's answer. */
+  prepareProbe(effect: Effect, route: Route): Send | Refusal {
+    return this.sender(effect, this.templateOf(route).forProbe(effect.callId, effect.args), undefined)
+  }
+
+  takeSlot(agent: string): Slot | Promise<Slot | Refusal> {
+    return this.slots.take(agent)
+  }
+
+  close(): Promise<void> {
+    this.closing ??= this.pool.close()
+    return this.closing
+  }
+
+  private templateOf(route: Route): RouteTemplate {
+    let template = this.templates.get(route)
+    if (template === undefined) {
+      template = new RouteTemplate(this.base, route)
+      this.templates.set(route, template)
+    }
+    return template
+  }
+
+  private sender(effect: Effect, request: HttpRequest | Refusal, key: string | undefined): Send | Refusal {
+    if (request instanceof Refusal) return request
+    const values = this.headers.build(effect.principal, effect.forwarded)
+    if (values instanceof Refusal) return values
+    const { method, path, body } = request
+    return (options) =>
+      new Promise((resolve) => {
+        const headers = ['traceparent', options.traceparent]
+        if (key !== undefined) headers.push('idempotency-key', key)
+        if (body !== undefined) headers.push('content-type', contentType(effect.tool, values))
+        for (const name in values) if (name !== 'content-type') headers.push(name, values[name] as string)
+        // Some APIs, such as GitHub's, refuse a request without one.
+        if (values['user-agent'] === undefined) headers.push('user-agent', 'holdgate')
+        const exchange = new Exchange(options, this.timeoutMs, this.maxBytes, resolve)
+        this.pool.dispatch({ method, path, headers, body }, exchange)
+      })
+  }
+}
+
+/** A configured type counts only if it is true of the body, or the upstream could read other arguments in it. */
+function contentType({ encoding }: ToolSpec, headers: HeaderValues): string {
+  if (encoding === 'form') return 'application/x-www-form-urlencoded'
+  const configured = headers['content-type']
+  return configured?.toLowerCase().includes('json') ? configured : 'application/json'
+}
