@@ -2,10 +2,11 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { ConfigError } from '../model/diagnostic.ts'
+import * as importTools from './commands/import.ts'
 import { EXIT_FAILED, EXIT_USAGE, Failure } from './failure.ts'
 
 /** In the order of `--help`. Each module exports `register(program)`. */
-const commands: { register(program: Command): void }[] = []
+const commands: { register(program: Command): void }[] = [importTools]
 
 function exitCodeFor(error: unknown): number {
   // Commander has already printed its own message.
