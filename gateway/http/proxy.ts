@@ -11,7 +11,7 @@ import { readText } from './body.ts'
 import { callRequest } from './call-request.ts'
 import { credentialOf } from './credential.ts'
 import { problem } from './problem.ts'
-import { proxiedArgs } from './proxy-args.ts'
+import { fittingQuery, proxiedArgs } from './proxy-args.ts'
 import { refusePending, respond } from './reply.ts'
 import { RouteTable } from './route-table.ts'
 
@@ -63,9 +63,10 @@ export function proxyHandler(core: Core, upstream?: string): (c: RequestContext)
 
     const table = tableOf(core.bundle())
     const match = table.match(c.req.method, target.segments)
-    const tool = match?.tools[0]
-    if (match === undefined || tool === undefined) return unmatched(table, c.req.method, target.segments)
-    if (match.tools.length > 1) return problem(ambiguous(match.tools))
+    if (match === undefined) return unmatched(table, c.req.method, target.segments)
+    const tools = match.tools.length === 1 ? match.tools : fittingQuery(match.tools, target.query)
+    const [tool] = tools
+    if (tool === undefined || tools.length > 1) return problem(ambiguous(match.tools))
 
     const { limits } = core.settings()
     const body = await readText(incoming, limits.bodyBytes, tool.encoding)

@@ -4,7 +4,7 @@ import { unescape as unescapeUrl } from 'node:querystring'
 import type { ToolSpec } from '../model/bundle-source.ts'
 
 export interface RouteMatch {
-  /** More than one if several tools declare the same route. */
+  /** More than one if several tools have the same method and path. */
   readonly tools: readonly ToolSpec[]
   /** The text in each placeholder's place, in order. */
   readonly values: readonly string[]
@@ -25,8 +25,14 @@ interface Template {
 
 const PLACEHOLDER = /\{[^{}]+\}/g
 
+/** Those of a route's path, without its query. */
 export function placeholdersOf(path: string): string[] {
-  return path.match(PLACEHOLDER)?.map((placeholder) => placeholder.slice(1, -1)) ?? []
+  return (
+    path
+      .split('?')[0]
+      ?.match(PLACEHOLDER)
+      ?.map((placeholder) => placeholder.slice(1, -1)) ?? []
+  )
 }
 
 function newNode(): RouteNode {
@@ -94,7 +100,8 @@ export class RouteTable {
   constructor(tools: Iterable<ToolSpec>) {
     for (const tool of tools) {
       if (tool.route === undefined) continue
-      const { method, path } = tool.route
+      const { method } = tool.route
+      const [path] = tool.route.path.split('?')
       const { byMethod } = `${tool.upstream}${path}`.split('/').reduce(childOf, this.#root)
       byMethod.set(method, [...(byMethod.get(method) ?? []), tool])
       this.#methods.add(method)
