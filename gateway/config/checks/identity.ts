@@ -1,0 +1,83 @@
+import { sha256 } from '../../model/digest.ts'
+import { suggest } from '../../model/suggest.ts'
+import type { Path } from '../problems.ts'
+import { keyHashOf } from '../schema/identity.ts'
+import { parseUrl } from '../schema/network.ts'
+import { type Checker, PRINCIPAL_FIELDS } from './checker.ts'
+
+const ADVISED_KEY_LENGTH = 16
+const OWN_SCOPES = ['holdgate:report', 'holdgate:delegate']
+
+export function checkIdentity(checker: Checker): void {
+  checkKeys(checker)
+  checkAgents(checker)
+  checkIssuers(checker)
+}
+
+function checkKeys({ written, problems }: Checker): void {
+  const holders = new Map<string, string>([[sha256(''), '']])
+  for (const section of ['agents', 'operators'] as const) {
+    for (const [name, credential] of Object.entries(written[section])) {
+      if ((credential.key === undefined) === (credential.key_sha256 === undefined)) {
+        problems.error([section, name], `${section}.${name} needs exactly one of key and key_sha256.`)
+        continue
+      }
+      const path = [section, name, credential.key === undefined ? 'key_sha256' : 'key']
+      const hash = keyHashOf(credential)
+      const holder = holders.get(hash)
+      if (holder === undefined) holders.set(hash, `${section}.${name}`)
+      else if (holder === '') problems.error(path, 'This is the SHA-256 of an empty key.')
+      else problems.error(path, `${section}.${name} has the same key as ${holder}.`, 'Give each its own.')
+      if (credential.key !== undefined && credential.key.length < ADVISED_KEY_LENGTH) {
+        const suggestion = `Use at least ${ADVISED_KEY_LENGTH} random characters.`
+        problems.warn(path, `The key of ${section}.${name} is short enough to guess.`, suggestion)
+      }
+    }
+  }
+}
+
+function checkAttributeName({ problems }: Checker, name: string, path: Path): void {
+  if (!PRINCIPAL_FIELDS.includes(name)) return
+  problems.error(path, `principal.${name} is built in, so no attribute can have that name.`, 'Rename it.')
+}
+
+function checkAgents(checker: Checker): void {
+  const { written, problems } = checker
+  const firstUses = new Map<string, { agent: string; type: string }>()
+  for (const [agent, { attributes, scopes }] of Object.entries(written.agents)) {
+    for (const [name, value] of Object.entries(attributes)) {
+      const path = ['agents', agent, 'attributes', name]
+      checkAttributeName(checker, name, path)
+      const type = Array.isArray(value) ? 'list' : typeof value
+      const first = firstUses.get(name) ?? { agent, type }
+      firstUses.set(name, first)
+      if (first.type === type) continue
+      const message = `"${name}" is a ${type} here and a ${first.type} for ${first.agent}.`
+      problems.error(path, message, 'Give it one type. Quotes make a number a string.')
+    }
+    for (const [index, scope] of scopes.entries()) {
+      if (!scope.startsWith('holdgate:') || OWN_SCOPES.includes(scope)) continue
+      problems.error(
+        ['agents', agent, 'scopes', index],
+        `There is no scope "${scope}".`,
+        suggest(scope, OWN_SCOPES),
+      )
+    }
+  }
+}
+
+function checkIssuers(checker: Checker): void {
+  const { written, problems } = checker
+  for (const [index, { issuer, jwks_url, claims }] of written.jwt.entries()) {
+    const path = ['jwt', index, 'issuer']
+    if (written.jwt.findIndex((other) => other.issuer === issuer) < index) {
+      problems.error(path, 'This issuer is listed twice.', 'Remove one of them.')
+    }
+    if (jwks_url === undefined && parseUrl(issuer, 'http', 'https') === undefined) {
+      problems.error(path, 'This issuer is not a URL, so its keys cannot be discovered.', 'Add "jwks_url".')
+    }
+    for (const name of Object.keys(claims.attributes)) {
+      checkAttributeName(checker, name, ['jwt', index, 'claims', 'attributes', name])
+    }
+  }
+}

@@ -1,0 +1,120 @@
+import type { Address } from '../config.ts'
+import type { Path } from '../problems.ts'
+import { showAddress } from '../schema/network.ts'
+import type { WrittenRedis, WrittenUpstream } from '../schema/services.ts'
+import type { Checker } from './checker.ts'
+
+const SET_BY_GATEWAY =
+  /^(connection|content-length|expect|idempotency-key|keep-alive|proxy-connection|te|trailer|traceparent|transfer-encoding|upgrade)$/i
+const NEVER_FORWARDED = /^(authorization|proxy-authorization|x-api-key|host|content-type|content-encoding)$/i
+
+export function checkServices(checker: Checker): void {
+  const { written, problems } = checker
+  for (const [name, upstream] of Object.entries(written.upstreams)) {
+    checkUpstream(checker, upstream, ['upstreams', name])
+    checkHeaders(checker, upstream, ['upstreams', name])
+  }
+  if (!('folder' in written.store)) checkRedis(checker, written.store)
+  checkPorts(checker)
+  for (const [index, { url, events }] of written.webhooks.entries()) {
+    if (written.webhooks.findIndex((other) => other.url === url) < index) {
+      problems.error(['webhooks', index, 'url'], 'Two webhooks have this URL.', 'List all its events in one.')
+    }
+    if (events.length === 0) {
+      problems.error(
+        ['webhooks', index, 'events'],
+        'This list is empty.',
+        'Remove it to receive every event.',
+      )
+    }
+  }
+}
+
+function checkUpstream({ problems }: Checker, upstream: WrittenUpstream, at: Path): void {
+  const { url, mcp } = upstream
+  if ((url === undefined) === (mcp === undefined))
+    problems.error(at, `${at.join('.')} needs exactly one of url and mcp.`)
+  if (mcp === undefined) return
+  const refuse = (path: Path, value: unknown, why: string): void => {
+    if (value !== undefined) problems.error([...at, ...path], `"${path.at(-1)}" ${why}.`, 'Remove it.')
+  }
+  refuse(['listen'], upstream.listen, 'opens a proxy port, which only an HTTP upstream has')
+  if ((mcp.url === undefined) === (mcp.command === undefined)) {
+    problems.error([...at, 'mcp'], '"mcp" needs exactly one of url and command.')
+  } else if (mcp.url !== undefined) {
+    refuse(['mcp', 'args'], mcp.args, 'belongs to a command')
+    refuse(['mcp', 'env'], mcp.env, 'belongs to a command')
+  } else {
+    refuse(
+      ['headers'],
+      Object.keys(upstream.headers)[0],
+      'cannot be sent over stdio, where "env" does that job',
+    )
+    refuse(['forward_headers'], upstream.forward_headers[0], 'cannot be sent over stdio')
+  }
+}
+
+function checkHeaders(checker: Checker, upstream: WrittenUpstream, at: Path): void {
+  const { problems } = checker
+  const seen = new Set<string>()
+  for (const [name, header] of Object.entries(upstream.headers)) {
+    const path = [...at, 'headers', name]
+    if (SET_BY_GATEWAY.test(name)) problems.error(path, `The gateway sets ${name} itself.`, 'Remove it.')
+    if (seen.has(name.toLowerCase())) problems.error(path, `The header ${name} is given twice.`)
+    seen.add(name.toLowerCase())
+
+    const templates =
+      typeof header === 'string' ? [header] : [...Object.values(header.values), header.default]
+    for (const [, field = ''] of templates.join('\n').matchAll(/\{principal\.([^{}]*)\}/g)) {
+      checker.principalField(field, path)
+    }
+    if (typeof header === 'string') continue
+    const [, field] = /^principal\.([\w-]+)$/.exec(header.by) ?? []
+    if (field !== undefined) checker.principalField(field, [...path, 'by'])
+    else problems.error([...path, 'by'], '"by" must be a field of the principal, such as principal.tenant.')
+  }
+
+  for (const [index, name] of upstream.forward_headers.entries()) {
+    const path = [...at, 'forward_headers', index]
+    if (SET_BY_GATEWAY.test(name) || NEVER_FORWARDED.test(name)) {
+      problems.error(path, `A caller's ${name} header is never forwarded.`, 'Remove it from the list.')
+    } else if (seen.has(name.toLowerCase())) {
+      problems.error(path, `${name} is also set under "headers".`, 'Remove one of them.')
+    }
+  }
+}
+
+function checkRedis({ problems }: Checker, { url, sentinel, cluster, tls }: WrittenRedis): void {
+  if (sentinel !== undefined && cluster !== undefined) {
+    problems.error(['store'], 'A store is either sentinel or cluster.', 'Remove one of them.')
+  } else if (sentinel === undefined && cluster === undefined && (url === undefined || url.endsWith('://'))) {
+    problems.error(['store'], 'The store needs a URL with a host, or sentinel, or cluster.')
+  }
+  if (sentinel?.nodes.length === 0) problems.error(['store', 'sentinel', 'nodes'], 'List at least one node.')
+  if (cluster?.length === 0) problems.error(['store', 'cluster'], 'List at least one node.')
+  if (tls !== undefined && url?.toLowerCase().startsWith('redis:')) {
+    problems.error(['store', 'tls'], 'A redis:// URL does not use TLS.', 'Write rediss://.')
+  }
+  if ((tls?.cert === undefined) !== (tls?.key === undefined)) {
+    problems.error(['store', 'tls'], 'A client certificate needs both cert and key.')
+  }
+}
+
+function checkPorts({ written, problems }: Checker): void {
+  const listeners: [Path, Address | undefined][] = [
+    [['listen'], written.listen],
+    [['admin_listen'], written.admin_listen],
+  ]
+  for (const [name, { listen }] of Object.entries(written.upstreams)) {
+    listeners.push([['upstreams', name, 'listen'], listen])
+  }
+  const users = new Map<string, Path>()
+  for (const [path, address] of listeners) {
+    if (!address?.port) continue
+    const shown = showAddress(address)
+    const user = users.get(shown)
+    if (user === undefined) users.set(shown, path)
+    else
+      problems.error(path, `${path.join('.')} and ${user.join('.')} are both ${shown}.`, 'Change one port.')
+  }
+}

@@ -1,0 +1,31 @@
+import type { Checker } from './checker.ts'
+
+export function checkState(checker: Checker): void {
+  const { written, problems } = checker
+  for (const section of ['meters', 'facts'] as const) {
+    for (const [name, { per }] of Object.entries(written[section])) {
+      for (const [index, text] of per.entries()) {
+        const path = [section, name, 'per', index]
+        if (per.indexOf(text) < index) problems.error(path, `"${text}" is listed twice.`)
+        const [root, field] = checker.keyPath(text, path) ?? []
+        if (root === 'principal' && (field === 'groups' || field === 'scopes')) {
+          problems.error(path, `${text} is a list, so it cannot be part of a key.`, 'Use an attribute.')
+        }
+      }
+    }
+  }
+
+  for (const [name, meter] of Object.entries(written.meters)) {
+    if (meter.alerts.length > 0 && meter.limit === undefined) {
+      problems.error(
+        ['meters', name, 'alerts'],
+        'Alerts are fractions of the limit.',
+        'Give the meter a limit.',
+      )
+    }
+    if (meter.window === 'in_flight' && meter.counts === 'attempts') {
+      const message = 'An in_flight meter books nothing, so it cannot count attempts.'
+      problems.error(['meters', name, 'counts'], message, 'Remove "counts", or choose another window.')
+    }
+  }
+}

@@ -1,0 +1,100 @@
+// How a tool reaches its upstream. What it does to meters and facts is in tool-state.ts.
+
+import { checkInputSchema } from '../../arguments/schema.ts'
+import type { Route } from '../../model/bundle-source.ts'
+import type { Path } from '../problems.ts'
+import { isSafe, type WrittenTool } from '../schema/tool.ts'
+import type { Checker } from './checker.ts'
+import { checkToolState } from './tool-state.ts'
+
+const BUILT_IN_TOOL = 'holdgate_call'
+
+export function checkTools(checker: Checker): void {
+  const { written, problems } = checker
+  for (const [name, declared] of Object.entries(written.tools)) {
+    const at = ['tools', name]
+    if (name === BUILT_IN_TOOL) problems.error(at, `${name} is the name of a built-in tool.`, 'Rename it.')
+    for (const [index, tag] of declared.tags.entries()) {
+      if (!Object.hasOwn(written.tools, tag)) continue
+      problems.error(
+        [...at, 'tags', index],
+        `Rules could not tell the tag "${tag}" from the tool.`,
+        'Rename it.',
+      )
+    }
+
+    const mistake = checkInputSchema(declared.input)
+    if (mistake !== undefined) problems.error([...at, 'input'], mistake)
+    // With a broken schema, every argument is taken as declared.
+    const tool = mistake === undefined ? declared : { ...declared, input: { additionalProperties: true } }
+
+    const upstream = checker.lookUp('upstreams', tool.upstream, [...at, 'upstream'])
+    if (upstream?.mcp !== undefined) checkMcpTool(checker, tool, at)
+    else if (upstream !== undefined) checkHttpTool(checker, tool, at)
+    checkReconcile(checker, tool, [...at, 'reconcile'])
+    checkToolState(checker, tool, at)
+  }
+}
+
+function checkMcpTool({ problems }: Checker, tool: WrittenTool, at: Path): void {
+  const httpOnly = { route: tool.route, encoding: tool.encoding, query: tool.query[0] }
+  for (const [key, value] of Object.entries(httpOnly)) {
+    if (value === undefined) continue
+    problems.error(
+      [...at, key],
+      `"${key}" is for HTTP upstreams, and ${tool.upstream} speaks MCP.`,
+      'Remove it.',
+    )
+  }
+  if (tool.reconcile?.probe !== undefined) {
+    const suggestion = 'Use resend or assume_committed_after.'
+    problems.error([...at, 'reconcile', 'probe'], 'A probe needs an HTTP upstream.', suggestion)
+  }
+}
+
+function placeholdersOf(route: Route | undefined): string[] {
+  return [...(route?.path ?? '').matchAll(/\{([^}]+)\}/g)].map(([, name = '']) => name)
+}
+
+function checkHttpTool(checker: Checker, tool: WrittenTool, at: Path): void {
+  const { problems } = checker
+  if (tool.route === undefined) {
+    problems.error(at, 'A tool on an HTTP upstream needs a route.', 'Add one, such as "route: POST /debits".')
+  }
+  const mcpOnly = `is for MCP upstreams, and ${tool.upstream} is an HTTP API.`
+  if (tool.mcp_name !== undefined) problems.error([...at, 'mcp_name'], `"mcp_name" ${mcpOnly}`, 'Remove it.')
+  if (tool.refusals?.includes('isError'))
+    problems.error([...at, 'refusals'], `isError ${mcpOnly}`, 'Remove it.')
+
+  const inPath = placeholdersOf(tool.route)
+  for (const name of inPath) checker.argument(tool.input, ['args', name], [...at, 'route'])
+  for (const [index, name] of tool.query.entries()) {
+    const path = [...at, 'query', index]
+    if (inPath.includes(name))
+      problems.error(path, `"${name}" already goes into the path.`, 'Remove it here.')
+    else checker.argument(tool.input, ['args', name], path)
+  }
+  for (const name of placeholdersOf(tool.reconcile?.probe)) {
+    if (name !== 'call') checker.argument(tool.input, ['args', name], [...at, 'reconcile', 'probe'])
+  }
+}
+
+function checkReconcile({ problems }: Checker, tool: WrittenTool, at: Path): void {
+  if (tool.reconcile === undefined) return
+  const { probe, absent_after, resend, assume_committed_after } = tool.reconcile
+  if ([probe, resend, assume_committed_after].filter(Boolean).length !== 1) {
+    problems.error(at, 'Give exactly one of probe, resend and assume_committed_after.')
+  } else if (absent_after !== undefined && probe === undefined) {
+    problems.error([...at, 'absent_after'], '"absent_after" belongs to a probe.', 'Remove it.')
+  } else if (probe !== undefined && placeholdersOf(probe).length === 0) {
+    const message = 'This probe is the same for every call, so its answer proves nothing.'
+    problems.error([...at, 'probe'], message, 'Put {call} or an argument in its path.')
+  }
+  if (isSafe(tool)) {
+    problems.error(
+      at,
+      'Calls to a safe tool are never in doubt.',
+      'Remove "reconcile", or set "safe: false".',
+    )
+  }
+}

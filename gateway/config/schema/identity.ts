@@ -1,0 +1,70 @@
+// Agents, operators and JWT issuers.
+
+import { z } from 'zod'
+import { sha256 } from '../../model/digest.ts'
+import { DEFAULT_TENANT, DEFAULT_TRUST, MAX_TRUST } from '../../model/principal.ts'
+import { httpUrl } from './network.ts'
+import { fields, identifier, label, list, matching, optionalFields, table, text, whole } from './values.ts'
+
+const credential = {
+  key: matching(/^[!-~]{1,1024}$/, 'visible ASCII characters without spaces', { secret: true })
+    .optional()
+    .describe('The secret that it presents.'),
+  key_sha256: matching(/^[\da-f]{64}$/i, '64 hexadecimal digits', { secret: true })
+    .optional()
+    .describe('The SHA-256 of its key, in place of the key.'),
+}
+
+export interface WrittenCredential {
+  readonly key?: string | undefined
+  readonly key_sha256?: string | undefined
+}
+
+export function keyHashOf({ key = '', key_sha256 }: WrittenCredential): string {
+  return key_sha256?.toLowerCase() ?? sha256(key)
+}
+
+const attribute = z.custom<string | number | boolean | string[]>(
+  (value) =>
+    typeof value === 'boolean' ||
+    Number.isSafeInteger(value) ||
+    [value].flat().every((item) => typeof item === 'string' && !/\p{Cs}/u.test(item)),
+  { error: 'text, a whole number, true, false or a list of texts' },
+)
+
+export const agent = optionalFields({
+  ...credential,
+  tenant: label.prefault(DEFAULT_TENANT).describe('No state is shared between tenants.'),
+  groups: list(label).default([]).describe('Rules match them with principal in Group::"NAME".'),
+  trust: whole(0, MAX_TRUST).default(DEFAULT_TRUST).describe('0 denies everything. Default: 1.'),
+  user: label.optional().describe('The person it acts for, who cannot approve its calls.'),
+  scopes: list(label).default([]).describe('holdgate:report, holdgate:delegate, or your own.'),
+  attributes: table(identifier, attribute.meta({ type: ['string', 'integer', 'boolean', 'array'] }))
+    .default({})
+    .describe('Read as principal.NAME.'),
+})
+
+export const operator = optionalFields({
+  ...credential,
+  roles: list(label).default([]).describe("admin changes things, an approval's name votes, any role reads."),
+  tenant: label.optional().describe('Absent: every tenant.'),
+})
+
+const claim = text.optional()
+
+export const issuer = fields({
+  issuer: text.describe('The iss claim, exactly.'),
+  audience: text.describe('Must be in the aud claim.'),
+  jwks_url: httpUrl.optional().describe("Absent: found through the issuer's OpenID configuration."),
+  claims: optionalFields({
+    id: text.prefault('sub'),
+    tenant: claim,
+    user: claim,
+    groups: claim,
+    scopes: claim,
+    trust: claim,
+    attributes: table(identifier, text).default({}),
+  })
+    .prefault({})
+    .describe("The claim that gives each of an agent's fields."),
+})

@@ -1,0 +1,117 @@
+// What the gateway connects to: upstreams, the store and webhooks.
+
+import { z } from 'zod'
+import { EVENT_TYPES } from '../config.ts'
+import { address, baseUrl, httpUrl, parseUrl } from './network.ts'
+import {
+  ANY_SCALAR,
+  duration,
+  fields,
+  label,
+  list,
+  matching,
+  oneOf,
+  scalar,
+  table,
+  text,
+  verbatim,
+  whole,
+} from './values.ts'
+
+const headerName = matching(/^[\w!#$%&'*+.^`|~-]+$/, 'the name of an HTTP header')
+const headerValue = matching(/^[\t -~\xa0-\xff]*$/, 'one line of Latin-1 text', {
+  secret: true,
+  jsonSchema: ANY_SCALAR,
+})
+
+const header = z.union([
+  headerValue,
+  fields({
+    by: text.describe("The principal's field that chooses the value, such as principal.tenant."),
+    values: table(label, headerValue).describe('The header for each value of that field.'),
+    default: headerValue.optional().describe('Without it, any other principal is refused.'),
+  }),
+])
+
+const mcp = fields({
+  url: httpUrl.optional().describe('A Streamable HTTP endpoint.'),
+  command: text.optional().describe("A program that speaks MCP over stdio, run in this file's folder."),
+  args: list(verbatim).optional().describe("The command's arguments."),
+  env: table(text, verbatim).optional().describe("The command's environment variables."),
+})
+
+export const upstream = fields({
+  url: baseUrl.optional().describe('The base URL of an HTTP API.'),
+  mcp: mcp.optional().describe('An MCP server, in place of url.'),
+  headers: table(headerName, header)
+    .default({})
+    .describe('Sent with every request. May hold {principal.NAME}.'),
+  forward_headers: list(headerName).default([]).describe("The caller's headers that are passed on."),
+  timeout: duration('24h').prefault('30s').describe('For the whole request and answer.'),
+  concurrency: whole(1, 65_535).default(256).describe('Requests in flight from one gateway. Default: 256.'),
+  listen: address.optional().describe('Its own proxy port, for SDKs with no base path.'),
+})
+
+export type WrittenUpstream = z.output<typeof upstream>
+
+const REDIS_URL_HINT = 'Write redis://HOST:PORT, with special characters of a password percent-encoded.'
+
+const isRedisUrl = (written: string): boolean =>
+  /^rediss?:\/\/$/.test(written) || /^\/?\d*$/.test(parseUrl(written, 'redis', 'rediss')?.pathname ?? '-')
+
+/** A host and port is a Redis that lacks its scheme. As a folder, it would give each gateway its own budget. */
+const looksLikeServer = (written: string): boolean => /^\w{2,}:\/|:\d+(\/\d*)?$/.test(written)
+
+const redis = fields({
+  url: scalar('a redis:// or rediss:// URL', (written) => (isRedisUrl(written) ? written : undefined), {
+    secret: true,
+    hint: () => REDIS_URL_HINT,
+  })
+    .optional()
+    .describe('With sentinel or cluster, it gives only the scheme, user and password.'),
+  sentinel: fields({
+    name: text.describe("The primary's name."),
+    nodes: list(address).describe('The sentinels.'),
+    password: verbatim.optional().describe("The sentinels' own password."),
+  }).optional(),
+  cluster: list(address).optional().describe('Some nodes of a Redis Cluster.'),
+  tls: fields({ ca: text.optional(), cert: text.optional(), key: text.optional() })
+    .optional()
+    .describe('PEM files.'),
+  shards: whole(1, 1024).optional().describe('Fixed when the ledger is created.'),
+  wait_replicas: whole(0, 16)
+    .default(0)
+    .describe('Replicas that must have a hold before its call is released.'),
+})
+
+export type WrittenRedis = z.output<typeof redis>
+
+function readStore(written: string): { folder: string } | WrittenRedis | undefined {
+  if (isRedisUrl(written)) return { url: written, wait_replicas: 0 }
+  return written === '' || looksLikeServer(written) ? undefined : { folder: written }
+}
+
+export const store = z.union([
+  scalar('a folder, or a redis:// or rediss:// URL', readStore, { secret: true, hint: () => REDIS_URL_HINT }),
+  redis,
+])
+
+function readWebhookSecret(written: string): string | undefined {
+  const base64 = written.replace(/^whsec_/, '')
+  const bytes = Buffer.from(base64, 'base64')
+  const isCanonical = bytes.toString('base64').replace(/=+$/, '') === base64.replace(/=+$/, '')
+  return isCanonical && bytes.length >= 24 && bytes.length <= 64
+    ? `whsec_${bytes.toString('base64')}`
+    : undefined
+}
+
+export const webhook = fields({
+  url: httpUrl.describe('Where events are posted.'),
+  secret: scalar('whsec_ followed by 24 to 64 bytes in base64', readWebhookSecret, {
+    secret: true,
+    hint: () => 'Make one with: echo "whsec_$(openssl rand -base64 32)"',
+  }).describe('Signs each event, as in Standard Webhooks.'),
+  events: list(oneOf(...EVENT_TYPES))
+    .default([...EVENT_TYPES])
+    .describe('Default: all.'),
+})

@@ -1,0 +1,78 @@
+// Meters, facts and approvals.
+
+import { suggest } from '../../model/suggest.ts'
+import { CALENDAR_UNITS } from '../../model/windows.ts'
+import { parseDuration } from '../duration.ts'
+import {
+  DURATION_JSON_SCHEMA,
+  duration,
+  fields,
+  flag,
+  fraction,
+  label,
+  list,
+  oneOf,
+  optionalFields,
+  scalar,
+  text,
+  whole,
+} from './values.ts'
+
+const NAMED_WINDOWS = [...CALENDAR_UNITS, 'total', 'in_flight'] as const
+
+const window = scalar(
+  `${NAMED_WINDOWS.join(', ')}, or a duration such as 24h`,
+  (written) =>
+    NAMED_WINDOWS.find((name) => name === written.toLowerCase()) ?? (parseDuration(written) || undefined),
+  {
+    jsonSchema: { anyOf: [{ enum: NAMED_WINDOWS }, DURATION_JSON_SCHEMA] },
+    hint: (written) =>
+      /^\d/.test(written)
+        ? 'Write a duration as 30s, 5m, 24h or 7d.'
+        : suggest(written.replace(/^daily$/, 'day'), NAMED_WINDOWS),
+  },
+)
+
+const per = list(text)
+  .default([])
+  .describe('What it is kept for: paths such as principal.team, args.account or tool. Empty: the tenant.')
+
+export const meter = fields({
+  per,
+  window: window.describe('A calendar unit, a rolling duration, total or in_flight.'),
+  limit: whole(0).optional().describe('Reaching it is allowed; passing it is not.'),
+  unit: label.optional().describe('A label for people, such as cents.'),
+  counts: oneOf('effects', 'attempts')
+    .prefault('effects')
+    .describe('With attempts, a call is booked at release whatever its outcome, as rate limits need.'),
+  distinct: flag.default(false).describe('Counts different values of the charge.'),
+  alerts: list(fraction).default([]).describe('Fractions of the limit at which an event is raised.'),
+})
+
+export const fact = optionalFields({
+  per,
+  type: oneOf('string', 'integer', 'boolean').prefault('string').describe('The type of its value.'),
+  ttl: duration().optional().describe('After this long, a value is stale.'),
+})
+
+export const approval = optionalFields({
+  quorum: whole(1, 100).default(1).describe('How many different operators must approve. Default: 1.'),
+  expires: duration().prefault('1h').describe('How long a call may wait.'),
+  hold: flag.default(true).describe('Whether a waiting call keeps its capacity. Default: true.'),
+})
+
+function readTimezone(written: string): string | undefined {
+  // Only some versions of Node take an offset, and every gateway must read the bundle alike.
+  if (!/^[A-Za-z]/.test(written)) return undefined
+  try {
+    const { timeZone } = new Intl.DateTimeFormat('en-US', { timeZone: written }).resolvedOptions()
+    // They also differ on which alias is canonical, so only the letter case is taken over.
+    return timeZone.toLowerCase() === written.toLowerCase() ? timeZone : written
+  } catch {
+    return undefined
+  }
+}
+
+export const timezone = scalar('an IANA time zone such as UTC or Europe/Berlin', readTimezone, {
+  hint: (written) => suggest(written, Intl.supportedValuesOf('timeZone')),
+})

@@ -1,0 +1,89 @@
+import { z } from 'zod'
+import type { Route } from '../../model/bundle-source.ts'
+import {
+  duration,
+  fields,
+  flag,
+  identifier,
+  list,
+  oneOf,
+  scalar,
+  slug,
+  table,
+  text,
+  verbatim,
+} from './values.ts'
+
+const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS']
+const ROUTE = /^(\w+)\s+(\/(?:[^\s{}#\\]|\{[^{}/]+\})*)$/
+
+function readRoute(written: string): Route | undefined {
+  const [, method = '', path = ''] = ROUTE.exec(written) ?? []
+  if (!METHODS.includes(method.toUpperCase()) || /\/(\.|%2e){1,2}(\/|\?|$)/i.test(path)) return undefined
+  return { method: method.toUpperCase(), path }
+}
+
+const route = scalar('a method and a path, such as POST /accounts/{account}/debits', readRoute)
+
+const refusal = scalar(
+  'a status from 300 to 599, 4xx, 5xx or isError',
+  (written) =>
+    /^[345]\d\d$/.test(written)
+      ? Number(written)
+      : (['4xx', '5xx', 'isError'] as const).find((name) => name.toLowerCase() === written.toLowerCase()),
+  { jsonSchema: { type: ['string', 'integer'] } },
+)
+
+const charge = z.union([
+  text.transform((amount) => ({ amount, settle: undefined, when: undefined })),
+  fields({
+    amount: text.describe('What is held while the call runs, such as args.amount.'),
+    settle: text.optional().describe('The real cost, such as result.usage.total_tokens.'),
+    when: text.optional().describe('A Cedar condition on the principal and arguments.'),
+  }),
+])
+
+const record = z.union([
+  text.transform((value) => ({ key: undefined, value })),
+  fields({
+    key: list(text).optional().describe("One expression for each entry of the fact's per."),
+    value: text.describe('Such as result.status.'),
+  }),
+])
+
+const reconcile = fields({
+  probe: route.optional().describe('Asks whether the call happened, such as "GET /debits/{call}".'),
+  absent_after: duration().optional().describe('From then on, a 404 to the probe fails the call.'),
+  resend: duration().optional().describe('How long the upstream honours its idempotency key.'),
+  assume_committed_after: duration().optional().describe('Books the call after this long.'),
+})
+
+export const tool = fields({
+  description: verbatim.optional().describe('What agents are told about the tool.'),
+  upstream: text.describe('The name of its upstream.'),
+  route: route.optional().describe('On an HTTP upstream: the method and path, with {argument} placeholders.'),
+  mcp_name: text.optional().describe("On an MCP upstream: its name there. Default: the tool's name."),
+  encoding: oneOf('json', 'form').optional().describe('How the body is sent. Default: json.'),
+  query: list(text).default([]).describe('Arguments that go to the query although the method has a body.'),
+  input: z
+    .record(z.string(), z.unknown(), { error: 'a JSON Schema' })
+    .default({ type: 'object' })
+    .describe('JSON Schema of the arguments.'),
+  charges: table(identifier, charge).default({}).describe('What a call costs on each meter.'),
+  refusals: list(refusal)
+    .optional()
+    .describe('Answers that prove nothing happened. Default: 4xx except 408.'),
+  safe: flag.optional().describe('It has no effect. Default: true for a GET without charges.'),
+  reconcile: reconcile.optional().describe('How calls in doubt are settled.'),
+  idempotency: list(text).optional().describe('One call for each value of these paths in the tenant.'),
+  records: table(identifier, record).default({}).describe('Facts that a committed call confirms.'),
+  invalidates: list(text).default([]).describe('Facts that need verifying once a call is released.'),
+  each: text.optional().describe('An array argument. Rules judge each element, as context.item.'),
+  tags: list(slug).default([]).describe('Rules match them with action in Action::"TAG".'),
+})
+
+export type WrittenTool = z.output<typeof tool>
+
+export function isSafe({ safe, route, charges }: WrittenTool): boolean {
+  return safe ?? (route?.method === 'GET' && Object.keys(charges).length === 0)
+}

@@ -1,0 +1,84 @@
+import type { BundleSource, PolicyFile, ReconcileSpec, ToolSpec } from '../model/bundle-source.ts'
+import type { Window } from '../model/windows.ts'
+import { keyHashOf } from './schema/identity.ts'
+import type { Written } from './schema/root.ts'
+import { isSafe, type WrittenTool } from './schema/tool.ts'
+
+export function mapValues<A, B>(
+  table: Record<string, A>,
+  map: (value: A, name: string) => B,
+): Record<string, B> {
+  return Object.fromEntries(Object.entries(table).map(([name, value]) => [name, map(value, name)]))
+}
+
+export function toBundle(written: Written, policies: readonly PolicyFile[]): BundleSource {
+  const bundle: BundleSource = {
+    timezone: written.timezone,
+    mode: written.mode,
+    policies,
+    meters: mapValues(written.meters, (meter) => ({
+      ...meter,
+      window: toWindow(meter.window, written.timezone),
+      alerts: unique(meter.alerts).sort((a, b) => a - b),
+    })),
+    facts: mapValues(written.facts, ({ per, type, ttl }) => ({ per, type, ttlMs: ttl })),
+    approvals: mapValues(written.approvals, ({ quorum, expires, hold }) => ({
+      quorum,
+      expiresMs: expires,
+      hold,
+    })),
+    tools: mapValues(written.tools, toTool),
+    agents: mapValues(written.agents, (agent, id) => ({
+      id,
+      tenant: agent.tenant,
+      groups: unique(agent.groups),
+      trust: agent.trust,
+      user: agent.user,
+      scopes: unique(agent.scopes),
+      attributes: agent.attributes,
+      keySha256: keyHashOf(agent),
+    })),
+    operators: mapValues(written.operators, (operator, id) => ({
+      id,
+      roles: unique(operator.roles),
+      tenant: operator.tenant,
+      keySha256: keyHashOf(operator),
+    })),
+    issuers: written.jwt.map(({ jwks_url, ...issuer }) => ({ ...issuer, jwksUrl: jwks_url })),
+  }
+  // Makes it exactly what another gateway will read from the ledger.
+  return JSON.parse(JSON.stringify(bundle))
+}
+
+function unique<T>(items: readonly T[]): T[] {
+  return [...new Set(items)]
+}
+
+function toWindow(window: Written['meters'][string]['window'], timezone: string): Window {
+  if (typeof window === 'number') return { kind: 'rolling', ms: window }
+  if (window === 'total' || window === 'in_flight') return { kind: window }
+  return { kind: 'calendar', unit: window, timezone }
+}
+
+function toTool(tool: WrittenTool, name: string): ToolSpec {
+  const { mcp_name, ...rest } = tool
+  return {
+    name,
+    ...rest,
+    mcpName: tool.route === undefined ? (mcp_name ?? name) : undefined,
+    encoding: tool.encoding ?? 'json',
+    safe: isSafe(tool),
+    reconcile: toReconcile(tool.reconcile),
+    invalidates: unique(tool.invalidates),
+    tags: unique(tool.tags),
+  }
+}
+
+function toReconcile(reconcile: WrittenTool['reconcile']): ReconcileSpec | undefined {
+  const { probe, absent_after, resend, assume_committed_after } = reconcile ?? {}
+  if (probe !== undefined) return { kind: 'probe', route: probe, absentAfterMs: absent_after }
+  if (resend !== undefined) return { kind: 'resend', withinMs: resend }
+  if (assume_committed_after !== undefined)
+    return { kind: 'assume_committed', afterMs: assume_committed_after }
+  return undefined
+}

@@ -1,0 +1,66 @@
+// The part of the configuration that stays with one gateway and is never published.
+
+import type { Config, RedisStoreConfig, StoreConfig, UpstreamConfig } from './config.ts'
+import type { Written } from './schema/root.ts'
+import type { WrittenUpstream } from './schema/services.ts'
+import type { Sources } from './sources.ts'
+import { mapValues } from './to-bundle.ts'
+
+type Tls = RedisStoreConfig['tls']
+
+export function toSettings(
+  written: Written,
+  sources: Sources,
+  tls: Tls,
+): Omit<Config, 'bundle' | 'files' | 'locate'> {
+  const { limits, retention } = written
+  return {
+    listen: written.listen,
+    adminListen: written.admin_listen,
+    publicUrl: written.public_url,
+    allowedOrigins: written.allowed_origins,
+    store: toStore(written.store, sources, tls),
+    namespace: written.namespace,
+    upstreams: mapValues(written.upstreams, (upstream, name) => toUpstream(upstream, name, sources)),
+    webhooks: written.webhooks,
+    limits: {
+      bodyBytes: limits.body,
+      responseBytes: limits.response,
+      depth: limits.depth,
+      pendingPerAgent: limits.pending_per_agent,
+      denialsPerSecond: limits.denials_per_second,
+    },
+    retention: {
+      callsMs: retention.calls,
+      journalEntries: retention.journal,
+      archive: retention.archive && sources.resolve(['retention'], retention.archive),
+    },
+  }
+}
+
+function toStore(store: Written['store'], sources: Sources, tls: Tls): StoreConfig {
+  if ('folder' in store) return { kind: 'embedded', folder: sources.resolve(['store'], store.folder) }
+  const { url, sentinel, cluster, shards, wait_replicas } = store
+  return { kind: 'redis', url, sentinel, cluster, tls, shards, waitReplicas: wait_replicas }
+}
+
+function toUpstream(upstream: WrittenUpstream, name: string, sources: Sources): UpstreamConfig {
+  const { url, mcp = {}, listen } = upstream
+  const common = {
+    name,
+    headers: Object.fromEntries(
+      Object.entries(upstream.headers).map(([key, value]) => [key.toLowerCase(), value]),
+    ),
+    forwardHeaders: upstream.forward_headers.map((header) => header.toLowerCase()),
+    timeoutMs: upstream.timeout,
+    concurrency: upstream.concurrency,
+  }
+  if (url !== undefined) return { kind: 'http', ...common, url, listen }
+  if (mcp.url !== undefined) return { kind: 'mcp', ...common, mcp: { url: mcp.url } }
+  const { command = '', args = [], env = {} } = mcp
+  return {
+    kind: 'mcp',
+    ...common,
+    mcp: { command, args, env, cwd: sources.resolve(['upstreams', name], '.') },
+  }
+}
