@@ -30,7 +30,7 @@ function brokenOff(): Refusal {
   return invalid('The connection closed before the whole body had arrived.')
 }
 
-function mediaTypeOf(header: string): MIMEType | undefined {
+export function mediaTypeOf(header: string): MIMEType | undefined {
   try {
     return new MIMEType(header)
   } catch {

@@ -1,0 +1,84 @@
+// MCP over Streamable HTTP, on the agents' port.
+
+import type { Core } from '../gate/api.ts'
+import { type App, noRoute, type RequestContext } from '../http/app.ts'
+import { readText } from '../http/body.ts'
+import { credentialOf, headerOf } from '../http/credential.ts'
+import { jsonResponse } from '../http/json-response.ts'
+import { problem } from '../http/problem.ts'
+import { Refusal } from '../model/refusal.ts'
+import type { Log } from '../telemetry/log.ts'
+import { errorReply } from '../upstream/mcp/messages.ts'
+import { checkHost, checkOrigin, corsHeaders, type Exposure } from './access.ts'
+import { Malformed, readIncoming } from './incoming.ts'
+import type { Serve } from './server.ts'
+
+type Handler = (c: RequestContext, baseUrl: string) => Response | Promise<Response>
+
+const METADATA_PATH = '/.well-known/oauth-protected-resource'
+
+/** `exposure` is asked at each request, so a reload takes effect at once. */
+export function mountMcp(app: App, core: Core, exposure: () => Exposure, log: Log): void {
+  let serve: Promise<Serve> | undefined
+
+  async function handleMcp(c: RequestContext, baseUrl: string): Promise<Response> {
+    const { incoming } = c.env
+    const secret = credentialOf(incoming.headers)
+    const caller = await core.gate.authenticate(secret)
+    if (caller instanceof Refusal) return challenge(caller, baseUrl, secret !== undefined)
+    if (c.req.method !== 'POST')
+      return noRoute('/mcp keeps no sessions and offers no stream to GET.', ['POST'])
+    const { limits } = core.settings()
+    const text = await readText(incoming, limits.bodyBytes)
+    if (text instanceof Refusal) return problem(text)
+    const message = readIncoming(text, limits.depth)
+    if (message instanceof Malformed) {
+      const headers = { 'content-type': 'application/json' }
+      return new Response(errorReply(message.id, message.code, message.message), { status: 400, headers })
+    }
+    serve ??= import('./server.ts').then(({ createServe }) => createServe(core.gate, log))
+    return (await serve)(c.req.raw, {
+      ...message,
+      caller,
+      header: (name) => headerOf(incoming.headers, name),
+    })
+  }
+
+  /** RFC 9728. */
+  function handleMetadata(c: RequestContext, baseUrl: string): Response {
+    if (c.req.method !== 'GET') return noRoute('The metadata can only be read.', ['GET'])
+    const issuers = [...new Set(core.bundle().source.issuers.map(({ issuer }) => issuer))]
+    return jsonResponse({
+      resource: `${baseUrl}/mcp`,
+      resource_name: 'holdgate',
+      bearer_methods_supported: ['header'],
+      ...(issuers.length > 0 && { authorization_servers: issuers }),
+    })
+  }
+
+  const route = (path: string, handle: Handler): void => {
+    app.all(path, async (c) => {
+      const { headers } = c.env.incoming
+      const baseUrl = checkOrigin(exposure(), headers) ?? checkHost(exposure(), headers)
+      if (baseUrl instanceof Refusal) return problem(baseUrl)
+      if (headers.origin === undefined) return handle(c, baseUrl)
+      const response =
+        c.req.method === 'OPTIONS' ? new Response(null, { status: 204 }) : await handle(c, baseUrl)
+      for (const [name, value] of Object.entries(corsHeaders(headers.origin, headers))) {
+        response.headers.set(name, value)
+      }
+      return response
+    })
+  }
+  route('/mcp', handleMcp)
+  route('/mcp/', handleMcp)
+  route(`${METADATA_PATH}/mcp`, handleMetadata)
+  route(METADATA_PATH, handleMetadata)
+}
+
+function challenge(refusal: Refusal, baseUrl: string, hasCredential: boolean): Response {
+  if (refusal.code !== 'unauthenticated') return problem(refusal)
+  const error = hasCredential ? ', error="invalid_token"' : ''
+  const headers = { 'www-authenticate': `Bearer resource_metadata="${baseUrl}${METADATA_PATH}/mcp"${error}` }
+  return problem(refusal, { headers })
+}
