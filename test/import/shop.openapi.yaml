@@ -27,7 +27,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     delete:
       tags: [Orders]
-    head: {}
+    trace: {}
   /orders/{id}/refunds:
     post:
       operationId: refund

@@ -1,10 +1,9 @@
 // An OpenAPI description on disk, with the files that its references lead to.
 
-import { isUtf8 } from 'node:buffer'
-import { readFileSync, statSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { unescape as unescapeUrl } from 'node:querystring'
 import { parse } from 'yaml'
+import { causeOf, readTextFile } from '../../config/text-file.ts'
 import { EXIT_USAGE, Failure } from '../failure.ts'
 
 export type Part = Record<string, unknown>
@@ -12,7 +11,6 @@ export type Part = Record<string, unknown>
 /** Why one operation, or one of its parameters, cannot be imported. */
 export class Unsupported extends Error {}
 
-const MAX_FILE_BYTES = 128 * 1024 * 1024
 const URL_SCHEME = /^[a-z][a-z0-9+.-]+:/i
 
 export function isPart(value: unknown): value is Part {
@@ -33,31 +31,19 @@ export function textOf(value: unknown): string | undefined {
   return String(value).replaceAll('\r\n', '\n').trim() || undefined
 }
 
-/** PowerShell's `>` saves a download as UTF-16. */
-function decode(bytes: Buffer): string {
-  const mark = bytes.toString('hex', 0, 2)
-  if (mark === 'fffe' || mark === 'feff')
-    return new TextDecoder(mark === 'fffe' ? 'utf-16le' : 'utf-16be').decode(bytes)
-  if (!isUtf8(bytes) || bytes.includes(0)) throw new Error('it is not UTF-8 text. Save it as UTF-8.')
-  return new TextDecoder().decode(bytes)
-}
-
 function readData(file: string): unknown {
-  const stats = statSync(file)
-  if (stats.isDirectory()) throw new Error('it is a folder.')
-  if (stats.size > MAX_FILE_BYTES) throw new Error(`it is larger than ${MAX_FILE_BYTES} bytes.`)
-  const text = decode(readFileSync(file))
+  const text = readTextFile(file)
   try {
     return JSON.parse(text)
   } catch {
     // YAML takes in JSON too, and its errors have a line.
-    return parse(text.replace(/\r\n?/g, '\n'), { merge: true, logLevel: 'error', maxAliasCount: 100_000 })
+    return parse(text, { merge: true, logLevel: 'error', maxAliasCount: 100_000 })
   }
 }
 
-function causeOf(error: unknown): string {
-  const { code, message } = error as NodeJS.ErrnoException
-  return code === 'ENOENT' ? 'there is no such file.' : (message.split('\n')[0] ?? '').replace(/:$/, '.')
+/** Without the excerpt that follows YAML's message. */
+function shortCause(error: unknown): string {
+  return `${causeOf(error).split('\n')[0]?.replace(/:$/, '')}.`
 }
 
 function checkVersion(root: unknown, file: string): Part {
@@ -84,7 +70,7 @@ export class OpenApiDocument {
     try {
       root = this.#load(resolve(file))
     } catch (error) {
-      throw new Failure(`Cannot read ${file}: ${causeOf(error)}`, EXIT_USAGE)
+      throw new Failure(`Cannot read ${file}: ${shortCause(error)}`, EXIT_USAGE)
     }
     this.root = checkVersion(root, file)
   }
@@ -103,7 +89,7 @@ export class OpenApiDocument {
     try {
       target = this.#load(address === '' ? origin : resolve(dirname(origin), unescapeUrl(address)))
     } catch (error) {
-      throw new Unsupported(`${address} cannot be read: ${causeOf(error)}`)
+      throw new Unsupported(`${address} cannot be read: ${shortCause(error)}`)
     }
     if (/^[^/]/.test(pointer)) throw new Unsupported(`${reference} names an anchor. Use a JSON pointer.`)
     for (const escaped of pointer.split('/').slice(1)) {

@@ -37,7 +37,7 @@ export class SignatureReader {
     this.#document = document
     this.#operation = operation
     this.#schemas = new SchemaConverter(document)
-    this.#sendsBody = operation.method !== 'GET' && operation.method !== 'DELETE'
+    this.#sendsBody = ['POST', 'PUT', 'PATCH'].includes(operation.method)
   }
 
   read(): Signature {
@@ -120,7 +120,7 @@ export class SignatureReader {
   #readQuery(parameter: Part): void {
     const written = String(parameter.name)
     const [, name = written, key] = NESTED_NAME.exec(written) ?? []
-    if (/[[\]]/.test(name)) throw new Unsupported('its name has brackets that cannot be sent as they are.')
+    if (/[[\]{]/.test(name)) throw new Unsupported('its name has brackets that cannot be sent as they are.')
     if (this.#isInBody(name)) throw new Unsupported('the body has a field of the same name.')
     const schema = this.#schemaOf(parameter, textOf(parameter.style) ?? 'form')
     const earlier = this.#properties.get(name)

@@ -70,7 +70,7 @@ describe('a description in 3.0', () => {
 
   it('says what it skipped or changed, and why', () => {
     expect(skipped).toEqual([
-      { name: 'HEAD /orders/{id}', reason: expect.stringContaining('HEAD') },
+      { name: 'TRACE /orders/{id}', reason: expect.stringContaining('credentials') },
       { name: 'POST /photos', reason: expect.stringContaining('multipart/form-data') },
     ])
     expect(notes.map((note) => note.reason).join('\n')).toMatch(/near is left out.*X-Store.*id_in_path/s)
@@ -131,7 +131,7 @@ describe('references', () => {
   it.each([
     [ref('Nothing'), 'does not exist'],
     [{ $ref: 'https://schemas.example/pay.json' }, 'is not fetched'],
-    [{ $ref: 'absent.yaml' }, 'no such file'],
+    [{ $ref: 'absent.yaml' }, 'absent.yaml cannot be read'],
     [ref('Loop'), 'loop of references'],
     [{ type: 'array' }, 'always an object'],
     [{ properties: { a: { type: 'string', pattern: '(' } } }, 'bad pattern'],
@@ -171,6 +171,10 @@ describe('bodies and names', () => {
     expect(notes).toHaveLength(1)
   })
 
+  it.each(['/a/${HOME}', '/a/../b', '/a#b', 'a', '/a/{b'])('skips the path %s', (path) => {
+    expect(imported({ [path]: { get: {} } }).skipped[0].reason).toContain('Its path')
+  })
+
   it('skips an operation that another server serves', () => {
     const { skipped } = imported({ '/a': { get: { servers: [{ url: 'https://files.example' }] } } })
     expect(skipped[0].reason).toContain('https://files.example')
@@ -181,7 +185,7 @@ it.each([
   ['swagger: "2.0"', 'Convert it to OpenAPI 3.0 or 3.1'],
   ['', 'no "openapi" key'],
   ['openapi: 3.1.0\npaths:\n  /a: [\n', 'at line'],
-  [Buffer.from('openapi: 3.1.0\ninfo: { title: café }', 'latin1'), 'Save it as UTF-8'],
+  [Buffer.from('openapi: 3.1.0\ninfo: { title: café }', 'latin1'), 'save it as UTF-8'],
 ])('names the cause when a file cannot be used (%#)', (content, cause) => {
   expect(() => importOpenApi(save('bad.yaml', content))).toThrow(cause)
 })

@@ -22,8 +22,10 @@ interface Found {
   readonly tags: readonly string[]
 }
 
-const SERVED_METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE']
-const METHODS = [...SERVED_METHODS, 'HEAD', 'OPTIONS', 'TRACE']
+const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE']
+const WELL_FORMED_PATH = /^\/(?:[^\s{}#?\\]|\{[^{}/]+\})*$/
+/** A dot segment, or what the configuration would read from the environment. */
+const MISLEADING_PATH = /\/(?:\.|%2e){1,2}(?:\/|$)|\$\{/i
 
 function serverOf({ servers }: Part): string | undefined {
   const { url, variables } = partOf(listOf(servers)[0])
@@ -74,9 +76,9 @@ function withTags(found: readonly Found[], wanted: readonly string[] | undefined
 }
 
 function checkServed({ method, path, pathItem, operation }: Found, root: Part): void {
-  if (!SERVED_METHODS.includes(method)) throw new Unsupported(`A route cannot have the method ${method}.`)
-  if (!/^\/[^\s#?]*$/.test(path) || /[{}]/.test(path.replace(/\{[^{}/]+\}/g, ''))) {
-    throw new Unsupported('Its path must start with "/", with whole placeholders and no space, "?" or "#".')
+  if (method === 'TRACE') throw new Unsupported("TRACE would show agents the upstream's credentials.")
+  if (!WELL_FORMED_PATH.test(path) || MISLEADING_PATH.test(path)) {
+    throw new Unsupported('Its path must start with "/", and have no space, "?", "#", "${" or dot segment.')
   }
   const server = serverOf(operation) ?? serverOf(pathItem)
   if (server !== undefined && server !== serverOf(root)) {

@@ -72,10 +72,6 @@ export function toolsYaml({ heading, tools }: Pick<Imported, 'heading' | 'tools'
   const document = new Document({ tools }, { aliasDuplicateObjects: false })
   document.commentBefore = heading.map((line) => ` ${oneLine(line)}`).join('\n')
   visit(document, {
-    Scalar(key, node) {
-      // Left as it is, `${SECRET}` in a description would show that variable to every agent.
-      if (key !== 'key' && typeof node.value === 'string') node.value = node.value.split('${').join('$${')
-    },
     Seq(_, node) {
       node.flow = node.items.every(isScalar)
     },
