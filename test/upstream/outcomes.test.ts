@@ -1,9 +1,7 @@
 import { once } from 'node:events'
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib'
-import { describe, expect, it, vi } from 'vitest'
+import { describe, expect, it } from 'vitest'
 import { startRig } from './rig.ts'
-
-vi.setConfig({ testTimeout: 30_000 })
 
 const ended = (kind, cause) => ({ kind, cause: expect.stringContaining(cause) })
 const encoded = (encoding, bytes) => (response) =>
@@ -116,9 +114,7 @@ describe('the outcome is unknown, and nothing is sent again, when the upstream',
   ])('%s', async (_, misbehave) => {
     const { call, arrived } = await startRig(misbehave, { timeoutMs: 1500 })
     expect(await call()).toEqual(ended('unknown', 'timed out after 1500 ms'))
-    await expect
-      .poll(() => arrived.map(({ socket }) => socket.destroyed), { timeout: 10_000 })
-      .toEqual([true])
+    await expect.poll(() => arrived.map(({ socket }) => socket.destroyed)).toEqual([true])
   })
 })
 

@@ -1,10 +1,8 @@
 import { once } from 'node:events'
 import { buffer, text } from 'node:stream/consumers'
 import { createGzip } from 'node:zlib'
-import { describe, expect, it, vi } from 'vitest'
+import { describe, expect, it } from 'vitest'
 import { startRig } from './rig.ts'
-
-vi.setConfig({ testTimeout: 30_000 })
 
 const SSE = { 'content-type': 'text/event-stream; charset=utf-8' }
 const events = (...all) => all.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('')
