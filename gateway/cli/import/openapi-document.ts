@@ -2,7 +2,7 @@
 
 import { dirname, resolve } from 'node:path'
 import { unescape as unescapeUrl } from 'node:querystring'
-import { parse } from 'yaml'
+import { parse, YAMLError } from 'yaml'
 import { causeOf, readTextFile } from '../../config/text-file.ts'
 import { EXIT_USAGE, Failure } from '../failure.ts'
 
@@ -41,9 +41,10 @@ function readData(file: string): unknown {
   }
 }
 
-/** Without the excerpt that follows YAML's message. */
 function shortCause(error: unknown): string {
-  return `${causeOf(error).split('\n')[0]?.replace(/:$/, '')}.`
+  if (!(error instanceof YAMLError)) return `${causeOf(error)}.`
+  // An excerpt of the file follows the first line.
+  return `it is not valid JSON or YAML. ${error.message.split('\n')[0]?.replace(/:$/, '')}.`
 }
 
 function checkVersion(root: unknown, file: string): Part {

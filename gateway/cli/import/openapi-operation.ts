@@ -16,6 +16,7 @@ export interface Operation {
 
 export type Signature = Pick<ToolEntry, 'route' | 'encoding' | 'query' | 'input'>
 
+const PLACES = ['path', 'query', 'header', 'cookie']
 const SEPARATORS: Part = { form: 'commas', simple: 'commas', spaceDelimited: 'spaces', pipeDelimited: '|' }
 const NESTED_NAME = /^([^[\]]+)\[([^[\]]+)\]$/
 /** OpenAPI says to ignore the first three, and the gateway sends the others itself. */
@@ -42,6 +43,12 @@ export class SignatureReader {
 
   read(): Signature {
     const { method, path, requestBody } = this.#operation
+    for (const { name, in: place } of this.#operation.parameters) {
+      if (PLACES.includes(textOf(place)?.toLowerCase() ?? '') && textOf(name) !== undefined) continue
+      throw new Unsupported(
+        `A parameter needs a name and one of ${PLACES.join(', ')}, not "${name}" in "${place}".`,
+      )
+    }
     if (requestBody !== undefined) this.#readBody(requestBody)
     for (const parameter of this.#parametersIn('query')) {
       this.#optionally(parameter, `The query parameter ${parameter.name}`, () => this.#readQuery(parameter))

@@ -175,6 +175,11 @@ describe('bodies and names', () => {
     expect(imported({ [path]: { get: {} } }).skipped[0].reason).toContain('Its path')
   })
 
+  it('skips an operation with a parameter in no known place', () => {
+    const { skipped } = imported({ '/a': { post: { parameters: [{ name: 'pet', in: 'body' }] } } })
+    expect(skipped[0].reason).toContain('"pet" in "body"')
+  })
+
   it('skips an operation that another server serves', () => {
     const { skipped } = imported({ '/a': { get: { servers: [{ url: 'https://files.example' }] } } })
     expect(skipped[0].reason).toContain('https://files.example')
