@@ -61,8 +61,7 @@ export function interpolate(root: unknown, options: EnvironmentOptions, problems
   }
 
   function walk(value: unknown, path: Path): unknown {
-    if (isVerbatim(path)) return value
-    if (typeof value === 'string') return fill(value, path)
+    if (typeof value === 'string') return isVerbatim(path) ? value.split('$${').join('${') : fill(value, path)
     if (Array.isArray(value)) return value.map((item, index) => walk(item, [...path, index]))
     if (!isMap(value)) return value
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, walk(item, [...path, key])]))

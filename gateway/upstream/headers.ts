@@ -3,6 +3,7 @@
 import { principalField } from '../arguments/expression.ts'
 import { LONE_SURROGATE, quote } from '../arguments/values.ts'
 import type { HeaderConfig, UpstreamConfig } from '../config/config.ts'
+import { GATEWAYS_OWN, NEVER_FORWARDED } from '../config/header-names.ts'
 import { named } from '../model/bundle-source.ts'
 import type { Principal } from '../model/principal.ts'
 import { Refusal } from '../model/refusal.ts'
@@ -18,34 +19,6 @@ export interface UpstreamHeaders {
 }
 
 type Fill = (principal: Principal) => string | Refusal
-
-/** They describe one connection, and end with it. */
-export const HOP_BY_HOP: readonly string[] = [
-  'connection',
-  'keep-alive',
-  'proxy-authenticate',
-  'proxy-authorization',
-  'proxy-connection',
-  'te',
-  'trailer',
-  'transfer-encoding',
-  'upgrade',
-]
-
-const GATEWAYS_OWN = new Set([
-  ...HOP_BY_HOP,
-  ...['content-length', 'content-encoding', 'expect', 'idempotency-key', 'traceparent'],
-])
-
-const NEVER_FORWARDED = new Set([
-  ...GATEWAYS_OWN,
-  ...['authorization', 'x-api-key', 'cookie'],
-  // The gateway must be able to read the answer.
-  'accept-encoding',
-  // With these, the upstream would act on something other than what the rules judged.
-  ...['host', 'content-type', 'x-http-method-override', 'x-http-method', 'x-method-override'],
-  ...['x-original-url', 'x-rewrite-url'],
-])
 
 const TEMPLATE = /\{\s*principal\.([^{}\s]+)\s*\}/
 const UNSENDABLE = /[^\t\x20-\x7e\x80-\xff]/

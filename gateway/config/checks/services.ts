@@ -1,12 +1,9 @@
 import type { Address } from '../config.ts'
+import { GATEWAYS_OWN, NEVER_FORWARDED } from '../header-names.ts'
 import type { Path } from '../problems.ts'
 import { showAddress } from '../schema/network.ts'
 import type { WrittenRedis, WrittenUpstream } from '../schema/services.ts'
 import type { Checker } from './checker.ts'
-
-const SET_BY_GATEWAY =
-  /^(connection|content-length|expect|idempotency-key|keep-alive|proxy-connection|te|trailer|traceparent|transfer-encoding|upgrade)$/i
-const NEVER_FORWARDED = /^(authorization|proxy-authorization|x-api-key|host|content-type|content-encoding)$/i
 
 export function checkServices(checker: Checker): void {
   const { written, problems } = checker
@@ -59,13 +56,14 @@ function checkHeaders(checker: Checker, upstream: WrittenUpstream, at: Path): vo
   const seen = new Set<string>()
   for (const [name, header] of Object.entries(upstream.headers)) {
     const path = [...at, 'headers', name]
-    if (SET_BY_GATEWAY.test(name)) problems.error(path, `The gateway sets ${name} itself.`, 'Remove it.')
+    if (GATEWAYS_OWN.has(name.toLowerCase()))
+      problems.error(path, `The gateway sets ${name} itself.`, 'Remove it.')
     if (seen.has(name.toLowerCase())) problems.error(path, `The header ${name} is given twice.`)
     seen.add(name.toLowerCase())
 
     const templates =
       typeof header === 'string' ? [header] : [...Object.values(header.values), header.default]
-    for (const [, field = ''] of templates.join('\n').matchAll(/\{principal\.([^{}]*)\}/g)) {
+    for (const [, field = ''] of templates.join('\n').matchAll(/\{\s*principal\.([^{}\s]*)\s*\}/g)) {
       checker.principalField(field, path)
     }
     if (typeof header === 'string') continue
@@ -76,7 +74,7 @@ function checkHeaders(checker: Checker, upstream: WrittenUpstream, at: Path): vo
 
   for (const [index, name] of upstream.forward_headers.entries()) {
     const path = [...at, 'forward_headers', index]
-    if (SET_BY_GATEWAY.test(name) || NEVER_FORWARDED.test(name)) {
+    if (NEVER_FORWARDED.has(name.toLowerCase())) {
       problems.error(path, `A caller's ${name} header is never forwarded.`, 'Remove it from the list.')
     } else if (seen.has(name.toLowerCase())) {
       problems.error(path, `${name} is also set under "headers".`, 'Remove one of them.')

@@ -1,4 +1,4 @@
-import { HOP_BY_HOP } from '../headers.ts'
+import { HOP_BY_HOP } from '../../config/header-names.ts'
 
 export type ReceivedHeaders = Readonly<Record<string, string | string[] | undefined>>
 
