@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import type { McpOptions } from '../import/mcp.ts'
 import type { OpenApiOptions } from '../import/openapi.ts'
 import type { OutputOptions } from '../import/tool-entries.ts'
 
@@ -12,6 +13,10 @@ function source(parent: Command, name: string): Command {
     .option('--json', 'print the tools, and what was skipped, as JSON')
 }
 
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value]
+}
+
 export function register(program: Command): void {
   const parent = program
     .command('import')
@@ -21,13 +26,28 @@ export function register(program: Command): void {
     .description('From an OpenAPI 3.0 or 3.1 description')
     .argument('<file>', 'the description, in JSON or YAML')
     .option('--upstream <name>', 'the upstream that serves it (default: from its title)')
-    .option('--tag <tag>', 'only operations with this tag; may be repeated', (tag, tags: string[] = []) => [
-      ...tags,
-      tag,
-    ])
+    .option('--tag <tag>', 'only operations with this tag; may be repeated', repeated)
     .action(async (file: string, options: OpenApiOptions & OutputOptions) => {
       const { importOpenApi } = await import('../import/openapi.ts')
       const { writeImport } = await import('../import/tool-entries.ts')
       writeImport(importOpenApi(file, options), options)
+    })
+
+  source(parent, 'mcp')
+    .description('From a running MCP server')
+    .argument('[command...]', 'the command that starts the server, after --')
+    .option('--url <url>', "the server's Streamable HTTP endpoint, in place of a command")
+    .option('--upstream <name>', 'the upstream that serves it', 'mcp')
+    .option('--header <header>', 'with --url: "Name: value"; may be repeated', repeated)
+    .option(
+      '--env <variable>',
+      "with a command: NAME=value, or NAME for this shell's; may be repeated",
+      repeated,
+    )
+    .option('-c, --config <file>', "report names that this configuration's other upstreams have taken")
+    .action(async (command: string[], options: McpOptions & OutputOptions) => {
+      const { importMcp } = await import('../import/mcp.ts')
+      const { writeImport } = await import('../import/tool-entries.ts')
+      writeImport(await importMcp(command, options), options)
     })
 }
