@@ -1,0 +1,120 @@
+import { Cluster, Command, type Redis } from 'ioredis'
+import type { RedisStoreConfig } from '../../config/config.ts'
+import type { Log } from '../../telemetry/log.ts'
+import { LedgerUnavailable } from '../ledger.ts'
+import { type Client, createClient } from './client.ts'
+import { KEY_COUNT, SCRIPTS, type ScriptName } from './scripts.ts'
+
+/** Errors with which Redis turns a command away before it runs, and our own for an unknown format. */
+const REFUSAL =
+  /^(READONLY|OOM|LOADING|BUSY|MASTERDOWN|CLUSTERDOWN|MISCONF|NOREPLICAS|NOAUTH|NOPERM|MOVED|FORMAT)\b/
+const INSIDE_SCRIPT = /user_script|script: /
+const NOT_WRITTEN = /enableOfflineQueue options is false/
+
+type ScriptMethods = Record<`holdgate_${ScriptName}`, (keysAndArgs: readonly string[]) => Promise<unknown>>
+
+/** Redis's code for why it turned the command away, such as `OOM`. */
+export function refusalOf(error: unknown): string | undefined {
+  return error instanceof LedgerUnavailable ? (error.cause as { refusal?: string })?.refusal : undefined
+}
+
+/** A link to Redis that reconnects by itself, and whose every failure is a LedgerUnavailable. */
+export class Connection {
+  readonly name: string
+  private readonly client: Client
+  private readonly timeoutMs: number
+  private lastProblem = 'the connection was closed'
+  private isClosed = false
+
+  constructor(store: RedisStoreConfig, timeoutMs: number) {
+    this.client = createClient(store, timeoutMs)
+    this.name = this.client.name
+    this.timeoutMs = timeoutMs
+    const { redis } = this.client
+    for (const [name, lua] of Object.entries(SCRIPTS)) {
+      redis.defineCommand(`holdgate_${name}`, { lua, numberOfKeys: KEY_COUNT })
+    }
+    redis.on('error', (error: Error) => {
+      this.lastProblem = this.describe(error)
+    })
+  }
+
+  async open(): Promise<void> {
+    const { redis } = this.client
+    let timer: NodeJS.Timeout | undefined
+    try {
+      await new Promise((resolve, reject) => {
+        timer = setTimeout(reject, this.timeoutMs * 2, new Error('it did not answer in time'))
+        redis.once('error', reject)
+        redis.connect().then(resolve, reject)
+      })
+    } catch (error) {
+      throw new LedgerUnavailable(`Cannot connect to ${this.name}: ${this.describe(error as Error)}.`, false)
+    } finally {
+      clearTimeout(timer)
+    }
+  }
+
+  /** One line when the link is lost, and one when it is back. */
+  logOutages(log: Log): void {
+    let isUp = true
+    this.client.redis.on('close', () => {
+      if (isUp && !this.isClosed) log.warn(`Lost ${this.name}. Calls are refused until it is back.`)
+      isUp = false
+    })
+    this.client.redis.on('ready', () => {
+      if (!isUp) log.info(`Connected again to ${this.name}.`)
+      isUp = true
+    })
+  }
+
+  close(): void {
+    this.isClosed = true
+    this.lastProblem = 'the ledger is closed'
+    this.client.redis.disconnect()
+  }
+
+  async send<Reply>(command: (redis: Redis | Cluster) => Promise<Reply>): Promise<Reply> {
+    const { redis } = this.client
+    if (this.isClosed || redis.status !== 'ready') {
+      throw new LedgerUnavailable(`Not connected to ${this.name}: ${this.lastProblem}.`, false)
+    }
+    try {
+      return await command(redis)
+    } catch (thrown) {
+      const { message } = thrown as Error
+      const refusal = INSIDE_SCRIPT.test(message) ? undefined : REFUSAL.exec(message)?.[1]
+      // ioredis's error is not kept as the cause: it carries the command, with callers' arguments.
+      throw new LedgerUnavailable(
+        `${this.name} ${refusal ? 'refused' : 'failed'}: ${this.describe(thrown as Error)}.`,
+        refusal === undefined && !NOT_WRITTEN.test(message),
+        refusal && { refusal },
+      )
+    }
+  }
+
+  script(name: ScriptName, keysAndArgs: readonly string[]): Promise<unknown> {
+    return this.send((redis) => (redis as unknown as ScriptMethods)[`holdgate_${name}`](keysAndArgs))
+  }
+
+  primaries(): Redis[] {
+    const { redis } = this.client
+    return redis instanceof Cluster ? redis.nodes('master') : [redis]
+  }
+
+  /** The one socket that serves this key, for commands that must share it. */
+  primaryFor(key: string): Redis | undefined {
+    const { redis } = this.client
+    if (!(redis instanceof Cluster)) return redis
+    const address = redis.slots[new Command('get', [key]).getSlot() as number]?.[0]
+    return this.primaries().find(({ options }) => `${options.host}:${options.port}` === address)
+  }
+
+  private describe(error: Error & { lastNodeError?: Error; code?: string }): string {
+    if (error.name === 'MaxRetriesPerRequestError') return 'the connection was lost before it answered'
+    if (error.lastNodeError) return this.describe(error.lastNodeError)
+    const text = (error.message || error.code || error.name).trim().replace(/\.$/, '')
+    const { password } = this.client
+    return password ? text.replaceAll(password, '***') : text
+  }
+}

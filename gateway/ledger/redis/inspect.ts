@@ -1,0 +1,56 @@
+// What the servers say of themselves at start. INFO has it all, and is allowed where CONFIG often is not.
+
+import type { Redis } from 'ioredis'
+import type { RedisStoreConfig } from '../../config/config.ts'
+import type { Log } from '../../telemetry/log.ts'
+import { storeError } from '../opening.ts'
+import type { Connection } from './connection.ts'
+
+const OLDEST_MAJOR = 7
+
+async function inspect(
+  connection: Connection,
+  primary: Redis,
+  store: RedisStoreConfig,
+  log: Log,
+): Promise<void> {
+  const name = store.cluster ? `Redis at ${primary.options.host}:${primary.options.port}` : connection.name
+  const info = await connection.send(() => primary.info()).catch(() => '')
+  const field = (key: string): string | undefined => new RegExp(`^${key}:(.*)$`, 'm').exec(info)?.[1]
+
+  const version = field('redis_version')
+  if (Number.parseInt(version ?? '', 10) < OLDEST_MAJOR) {
+    throw storeError(`${name} is version ${version}.`, `Use Redis ${OLDEST_MAJOR} or later, or Valkey.`)
+  }
+  if (field('cluster_enabled') === '1' && !store.cluster) {
+    throw storeError(`${name} is a node of a Cluster.`, 'List it under store.cluster.')
+  }
+  const policy = field('maxmemory_policy')
+  if (policy === undefined) {
+    log.warn(
+      `${name} does not tell its settings. Make sure of maxmemory-policy noeviction and appendonly yes.`,
+    )
+  } else if (policy !== 'noeviction') {
+    throw storeError(
+      `${name} has maxmemory-policy ${policy}, and an evicted meter would forget what was spent.`,
+      'Set maxmemory-policy to noeviction.',
+    )
+  }
+  if (field('aof_enabled') === '0') {
+    log.warn(`${name} has appendonly no: a restart forgets what was spent since its last snapshot.`)
+  }
+  const replicas = Number(field('connected_slaves'))
+  if (replicas < store.waitReplicas) {
+    log.warn(
+      `${name} has ${replicas} replicas and wait_replicas is ${store.waitReplicas}: calls will be refused.`,
+    )
+  }
+}
+
+export async function inspectServers(
+  connection: Connection,
+  store: RedisStoreConfig,
+  log: Log,
+): Promise<void> {
+  await Promise.all(connection.primaries().map((primary) => inspect(connection, primary, store, log)))
+}

@@ -1,0 +1,108 @@
+--[[
+  Included by every script: the shard's keys, its clock, and the check for lost history.
+
+  KEYS     1 meta, 2 journal, 3 records, 4 listed, 5 counters, 6 counter names, 7 idle counters,
+           then the indexes in the order of INDEXES (all in one hash slot)
+  ARGV     1 a test's time, or ''    2 the latest time that the caller was told    3 the number of shards
+           4 era, 5 position and 6 step id of the last entry that the caller saw (position 0: none)
+           From 7 on, the script's own.
+  Returns  {why it is halted or '', time, era, last position, last step id, the script's own result}
+
+  An era begins when the shard is created, and again each time that it is resumed.
+]]
+
+local FORMAT = '1'
+local META, JOURNAL, RECORDS, LISTED, COUNTERS, COUNTER_NAMES, IDLE = unpack(KEYS, 1, 7)
+local ENDED, EXPIRING = KEYS[11], KEYS[12]
+local call, format = redis.call, string.format
+
+-- Joining a number to text would keep only 14 digits.
+local function digits(number)
+  return format('%d', number)
+end
+
+-- unpack() fails near 8,000 values, so long lists go in parts. Returns the replies of HMGET.
+local function call_with(command, key, list)
+  local count = #list
+  if count == 0 then return list end
+  if count <= 2000 then return call(command, key, unpack(list)) end
+  local values = {}
+  for from = 1, count, 2000 do
+    local part = call(command, key, unpack(list, from, math.min(from + 1999, count)))
+    if type(part) == 'table' then
+      for place = 1, #part do values[from + place - 1] = part[place] end
+    end
+  end
+  return values
+end
+
+local meta = call('HMGET', META, 'format', 'clock', 'era', 'resumed', 'last', 'step', 'trimmed', 'halted')
+if meta[1] and meta[1] ~= FORMAT then return redis.error_reply('FORMAT ' .. meta[1]) end
+
+local now = tonumber(ARGV[1])
+if not now then
+  local time = call('TIME')
+  now = time[1] * 1000 + math.floor(time[2] / 1000)
+end
+local clock = tonumber(meta[2]) or 0
+now = math.max(now, clock, tonumber(ARGV[2]))
+
+local seen_era, seen_seq, seen_step = tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6]
+local era, resumed = tonumber(meta[3]) or 0, tonumber(meta[4]) or 0
+local last, last_step, trimmed = tonumber(meta[5]) or 0, meta[6] or '', tonumber(meta[7]) or 0
+local halted = meta[8]
+
+local function step_of(entry)
+  return entry and string.match(entry[2][2], '^[^,]*')
+end
+
+local function has_entry(seq, step)
+  if seq == last and step ~= last_step then return false end
+  if seq <= trimmed then return true end
+  local id = digits(seq)
+  return step_of(call('XRANGE', JOURNAL, id, id)[1]) == step
+end
+
+local function halt(reason)
+  halted = reason
+  call('HSET', META, 'halted', reason)
+end
+
+local function create()
+  era = math.max(now, seen_era + 1)
+  local newest = call('XREVRANGE', JOURNAL, '+', '-', 'COUNT', '1')[1]
+  if newest then last, last_step = tonumber(string.match(newest[1], '^%d+')), step_of(newest) end
+  call('HSET', META, 'format', FORMAT, 'shards', ARGV[3], 'era', era, 'last', last, 'step', last_step)
+  if newest then halt('its journal is there, but the key ' .. META .. ' was gone') end
+end
+
+-- Halts the shard if what the caller saw is gone, unless an operator has resumed it since. True if halted.
+local function check_history()
+  if not meta[1] then create() end
+  if seen_seq == 0 or resumed > seen_era then return halted end
+  if not halted and not (era == seen_era and has_entry(seen_seq, seen_step)) then
+    halt(format('a gateway saw journal entry %d, which is gone (the journal ends at %d)', seen_seq, last))
+  end
+  -- The era that follows a halt must be later than any that a gateway remembers.
+  if halted and seen_era > era then
+    era = seen_era
+    call('HSET', META, 'era', era)
+  end
+  return halted
+end
+
+local function append_entry(step, stamp, entry)
+  last, last_step = last + 1, step
+  call('XADD', JOURNAL, format('%d-0', last), 's', stamp, 'e', entry)
+end
+
+local last_before = last
+
+local function reply(result)
+  if last ~= last_before then
+    call('HSET', META, 'clock', digits(now), 'last', digits(last), 'step', last_step)
+  elseif now > clock then
+    call('HSET', META, 'clock', digits(now))
+  end
+  return { halted or '', now, era, last, last_step, result }
+end

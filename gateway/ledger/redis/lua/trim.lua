@@ -1,0 +1,15 @@
+--[[
+  Drop old journal entries, and note that they went on purpose, so that nobody takes them for lost.
+
+  ARGV     7 the last position to drop
+]]
+--include shard
+
+if check_history() then return reply() end
+
+local through = math.min(tonumber(ARGV[7]), last)
+if through > trimmed then
+  call('HSET', META, 'trimmed', digits(through))
+  call('XTRIM', JOURNAL, 'MINID', digits(through + 1))
+end
+return reply()

@@ -1,0 +1,52 @@
+import { readFileSync } from 'node:fs'
+import { INDEXES, type IndexName } from '../../model/step.ts'
+
+const read = (name: string): string => readFileSync(new URL(`lua/${name}.lua`, import.meta.url), 'utf8')
+
+/**
+ * With this first line Redis refuses a script before it runs, never halfway: on a replica, and when out of
+ * memory unless the flag allows it. Even reads go without `no-writes`, since a replica's view may be old.
+ */
+function source(name: string, flags: string): string {
+  return `#!lua ${flags}\n${read(name).replace(/^--include (\w+)/gm, (_line, part: string) => read(part))}`
+}
+
+const EVEN_WHEN_FULL = 'flags=allow-oom'
+
+export const SCRIPTS = {
+  apply: source('apply', ''),
+  applyWhenFull: source('apply', EVEN_WHEN_FULL),
+  head: source('head', EVEN_WHEN_FULL),
+  list: source('list', EVEN_WHEN_FULL),
+  mark: source('mark', EVEN_WHEN_FULL),
+  open: source('open', EVEN_WHEN_FULL),
+  prune: source('prune', EVEN_WHEN_FULL),
+  range: source('range', EVEN_WHEN_FULL),
+  read: source('read', EVEN_WHEN_FULL),
+  resume: source('resume', EVEN_WHEN_FULL),
+  trim: source('trim', EVEN_WHEN_FULL),
+} as const
+
+export type ScriptName = keyof typeof SCRIPTS
+
+/** In the order of KEYS: see lua/shard.lua. */
+const PARTS = [
+  'meta',
+  'journal',
+  'records',
+  'listed',
+  'counters',
+  'counter_names',
+  'idle',
+  ...INDEXES,
+] as const
+
+export const KEY_COUNT = PARTS.length
+
+export const shardKey = (namespace: string, shard: number, part: (typeof PARTS)[number]): string =>
+  `${namespace}:{${shard}}:${part}`
+
+export const shardKeys = (namespace: string, shard: number): string[] =>
+  PARTS.map((part) => shardKey(namespace, shard, part))
+
+export const placeInKeys = (index: IndexName): number => PARTS.indexOf(index) + 1

@@ -1,0 +1,84 @@
+import type { Log } from '../../telemetry/log.ts'
+import { LedgerUnavailable } from '../ledger.ts'
+import type { Connection } from './connection.ts'
+import { type ScriptName, shardKeys } from './scripts.ts'
+
+/** A place in a shard's history. */
+export type Position = readonly [era: number, seq: number, step: string]
+
+export interface Reply<Result> {
+  readonly halted: string | undefined
+  readonly at: number
+  /** The journal's end. */
+  readonly position: Position
+  readonly result: Result
+}
+
+export type RawReply<Result> = [string, number, number, number, string, Result]
+
+export interface ShardSettings {
+  readonly connection: Connection
+  readonly namespace: string
+  readonly shards: number
+  readonly log: Log
+  readonly now: (() => number) | undefined
+}
+
+/** The place in ARGV of a script's first own argument: see lua/shard.lua. */
+export const FIRST_OWN_ARGUMENT = 7
+
+/** Runs scripts on one shard, and tells each what this process has seen of the shard's history. */
+export class Shard {
+  readonly number: number
+  readonly keys: readonly string[]
+  private readonly settings: ShardSettings
+  private seen: Position = [0, 0, '']
+  private latestAt = 0
+  private isHalted = false
+
+  constructor(number: number, settings: ShardSettings) {
+    this.number = number
+    this.keys = shardKeys(settings.namespace, number)
+    this.settings = settings
+  }
+
+  keysAndArgs(own: readonly string[]): string[] {
+    const { now, shards } = this.settings
+    const [era, seq, step] = this.seen
+    const time = now ? `${Math.floor(now())}` : ''
+    return this.keys.concat(time, `${this.latestAt}`, `${shards}`, `${era}`, `${seq}`, step, own)
+  }
+
+  async run<Result>(script: ScriptName, own: readonly string[]): Promise<Reply<Result>> {
+    const raw = await this.settings.connection.script(script, this.keysAndArgs(own))
+    const [halted, at, era, seq, step, result] = raw as RawReply<Result>
+    this.latestAt = Math.max(this.latestAt, at)
+    if (halted && !this.isHalted) this.settings.log.error(this.haltMessage(halted))
+    this.isHalted = halted !== ''
+    return { halted: halted || undefined, at, position: [era, seq, step], result }
+  }
+
+  /** For scripts that a halt turns away. */
+  async change<Result>(script: ScriptName, own: readonly string[]): Promise<Reply<Result>> {
+    const reply = await this.run<Result>(script, own)
+    if (reply.halted) throw new LedgerUnavailable(this.haltMessage(reply.halted), false)
+    return reply
+  }
+
+  isNew([era, seq]: Position): boolean {
+    const [seenEra, seenSeq] = this.seen
+    return era === seenEra ? seq > seenSeq : era > seenEra || seenSeq === 0
+  }
+
+  /** From now on, losing this position halts the shard. */
+  witness(position: Position): void {
+    if (this.isNew(position)) this.seen = position
+  }
+
+  private haltMessage(reason: string): string {
+    return (
+      `Shard ${this.number} of the ledger has lost history and is halted: ${reason}. ` +
+      'Check the meters, then run "holdgate resume".'
+    )
+  }
+}

@@ -1,0 +1,82 @@
+import { ABSENT, type Step, type StepResult } from '../../model/step.ts'
+import { decodeResult, encodeBatch, type RawResult } from './batch-codec.ts'
+import { refusalOf } from './connection.ts'
+import type { Replication } from './replication.ts'
+import type { Shard } from './shard.ts'
+
+// A script blocks Redis while it runs, so none may be long.
+const MAX_BATCH_STEPS = 128
+const MAX_BATCH_CHARACTERS = 1_000_000
+
+interface Waiting {
+  readonly step: Step
+  resolve(result: StepResult): void
+  reject(error: unknown): void
+}
+
+/** It changes a record that exists and holds nothing more, as settling does. A full Redis still takes it. */
+function windsDown({ writes, versions, moves }: Step): boolean {
+  const isUpdate = versions.some(([key, version]) => key === writes[0]?.key && version !== ABSENT)
+  return isUpdate && moves.every((move) => move.hold <= 0)
+}
+
+/** Sends the steps of one turn of the event loop to their shard as one script call. */
+export class StepBatcher {
+  private readonly shard: Shard
+  private readonly replication: Replication | undefined
+  private waiting: Waiting[] = []
+  private characters = 0
+  private readonly sending = new Set<Promise<void>>()
+
+  constructor(shard: Shard, replication: Replication | undefined) {
+    this.shard = shard
+    this.replication = replication
+  }
+
+  add(waiting: Waiting): void {
+    if (this.waiting.push(waiting) === 1) setImmediate(this.flush)
+    this.characters += waiting.step.entry?.length ?? 0
+    for (const { value } of waiting.step.writes) this.characters += value?.length ?? 0
+    if (this.waiting.length >= MAX_BATCH_STEPS || this.characters >= MAX_BATCH_CHARACTERS) this.flush()
+  }
+
+  /** Also keeps a read from overtaking the steps that were asked for before it. */
+  readonly flush = (): void => {
+    if (this.waiting.length === 0) return
+    const sent: Promise<void> = this.send('apply', this.waiting).finally(() => this.sending.delete(sent))
+    this.sending.add(sent)
+    this.waiting = []
+    this.characters = 0
+  }
+
+  async drain(): Promise<void> {
+    this.flush()
+    await Promise.all(this.sending)
+  }
+
+  private async send(script: 'apply' | 'applyWhenFull', batch: readonly Waiting[]): Promise<void> {
+    const { shard, replication } = this
+    try {
+      const args = encodeBatch(batch.map(({ step }) => step))
+      const { position, result: raws } = await shard.change<RawResult[]>(script, args)
+      if (!replication) shard.witness(position)
+      const unconfirmed: [Waiting, StepResult][] = []
+      batch.forEach((waiting, place) => {
+        const result = decodeResult(raws[place] as RawResult)
+        if (replication && waiting.step.durable && result.kind !== 'conflict')
+          unconfirmed.push([waiting, result])
+        else waiting.resolve(result)
+      })
+      if (unconfirmed.length > 0) await replication?.confirm(shard, position)
+      for (const [waiting, result] of unconfirmed) waiting.resolve(result)
+    } catch (error) {
+      const isFull = script === 'apply' && refusalOf(error) === 'OOM'
+      const urgent: Waiting[] = []
+      for (const waiting of batch) {
+        if (isFull && windsDown(waiting.step)) urgent.push(waiting)
+        else waiting.reject(error)
+      }
+      if (urgent.length > 0) await this.send('applyWhenFull', urgent)
+    }
+  }
+}

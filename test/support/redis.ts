@@ -1,0 +1,263 @@
+// Real Redis servers for tests: on loopback, on free ports, in temporary folders.
+
+import { type ChildProcess, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { type AddressInfo, createServer } from 'node:net'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Redis } from 'ioredis'
+import { ensureRedis } from '../../scripts/ensure-redis.mjs'
+
+export { startProxy, type TestProxy } from './tcp-proxy.ts'
+
+const HOST = '127.0.0.1'
+const PATIENCE_MS = 60_000
+
+export interface RedisOptions {
+  /** Lines of redis.conf, such as `{ appendonly: 'yes' }`. Without them nothing is saved. */
+  config?: Record<string, string | number>
+  password?: string
+  /** PEM files. The server then speaks only TLS, and asks clients for a certificate. */
+  tls?: { ca: string; cert: string; key: string; files: { ca: string; cert: string; key: string } }
+  sentinel?: boolean
+}
+
+export interface TestRedis {
+  url: string
+  host: string
+  port: number
+  folder: string
+  /** Reconnects by itself after `restart`. */
+  client: Redis
+  /** For `openLedger`. */
+  store: { kind: 'redis'; url: string; waitReplicas: number }
+  /** Such as SIGSTOP and SIGCONT. */
+  signal(signal: NodeJS.Signals): void
+  /** `kill -9`. The folder stays for `restart`. */
+  kill(): Promise<void>
+  /** Kills it if it runs, then starts it on the same port and folder. */
+  restart(): Promise<void>
+  /** Ends it for good, and removes its folder. */
+  stop(): Promise<void>
+}
+
+const running = new Set<ChildProcess>()
+process.once('exit', () => {
+  for (const child of running) child.kill('SIGKILL')
+})
+let program: string | undefined
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, HOST)
+  await once(server, 'listening')
+  const { port } = server.address() as AddressInfo
+  await new Promise((resolve) => server.close(resolve))
+  return port
+}
+
+async function until(what: string, condition: () => Promise<boolean>): Promise<void> {
+  const deadline = Date.now() + PATIENCE_MS
+  while (!(await condition().catch(() => false))) {
+    if (Date.now() > deadline) throw new Error(`Gave up waiting until ${what}.`)
+    await sleep(25)
+  }
+}
+
+function launch(args: string[]): Promise<ChildProcess> {
+  program ??= ensureRedis()
+  const child = spawn(program, args, { stdio: ['ignore', 'pipe', 'pipe'] })
+  running.add(child)
+  return new Promise((resolve, reject) => {
+    let output = ''
+    const read = (chunk: Buffer) => {
+      output = (output + chunk).slice(-4000)
+      if (/Ready to accept connections|\+monitor/i.test(output)) resolve(child)
+    }
+    child.stdout.on('data', read)
+    child.stderr.on('data', read)
+    child.once('error', reject)
+    child.once('close', () => {
+      running.delete(child)
+      reject(new Error(`${program} did not start:\n${output}`))
+    })
+  })
+}
+
+async function configure(file: string, folder: string, { config, password, tls }: RedisOptions) {
+  const port = await freePort()
+  const settings = {
+    bind: HOST,
+    dir: JSON.stringify(folder),
+    ...(tls ? { port: 0, 'tls-port': port } : { port }),
+    ...(tls && {
+      'tls-ca-cert-file': tls.files.ca,
+      'tls-cert-file': tls.files.cert,
+      'tls-key-file': tls.files.key,
+    }),
+    ...(password && { requirepass: JSON.stringify(password), masterauth: JSON.stringify(password) }),
+    ...(config?.['cluster-enabled'] && { 'cluster-port': await freePort() }),
+    ...config,
+  }
+  const lines = Object.entries(settings).map(([name, value]) => `${name} ${value}\n`)
+  writeFileSync(file, lines.join(''))
+  return port
+}
+
+export async function startRedis(options: RedisOptions = {}): Promise<TestRedis> {
+  const { password, tls, sentinel } = options
+  const folder = mkdtempSync(join(tmpdir(), 'holdgate-redis-'))
+  const file = join(folder, 'redis.conf')
+  const args = sentinel ? [file, '--sentinel'] : [file]
+  const config = sentinel ? options.config : { save: '""', 'repl-diskless-sync-delay': 0, ...options.config }
+  let port = 0
+  let child: ChildProcess | undefined
+  // Another process may take the port between our finding it free and Redis binding it.
+  for (let attempt = 1; child === undefined; attempt++) {
+    port = await configure(file, folder, { ...options, config })
+    child = await launch(args).catch((error) => {
+      if (attempt < 5 && /already in use/.test(error.message)) return undefined
+      rmSync(folder, { recursive: true, force: true })
+      throw error
+    })
+  }
+
+  const client = new Redis({ host: HOST, port, password, tls, protocol: 2, lazyConnect: true, ...PATIENT })
+  client.on('error', () => {})
+  const url = `${tls ? 'rediss' : 'redis'}://${password ? `:${encodeURIComponent(password)}@` : ''}${HOST}:${port}`
+  const kill = async () => {
+    if (child === undefined || !running.has(child)) return
+    child.kill('SIGKILL')
+    await once(child, 'close')
+  }
+  return {
+    url,
+    host: HOST,
+    port,
+    folder,
+    client,
+    store: { kind: 'redis', url, waitReplicas: 0 },
+    signal: (signal) => void child?.kill(signal),
+    kill,
+    async restart() {
+      await kill()
+      child = await launch(args)
+    },
+    async stop() {
+      client.disconnect()
+      await kill()
+      rmSync(folder, { recursive: true, force: true, maxRetries: 5 })
+    },
+  }
+}
+
+const PATIENT = { retryStrategy: () => 50, maxRetriesPerRequest: 200, disconnectTimeout: 0 }
+
+/** A replica that has caught up, and counts for WAIT. */
+export async function startReplica(primary: TestRedis, options: RedisOptions = {}): Promise<TestRedis> {
+  const config = { ...options.config, replicaof: `${HOST} ${primary.port}` }
+  const replica = await startRedis({ ...options, config })
+  await untilReplicating(primary, replica)
+  return replica
+}
+
+export async function untilReplicating(primary: TestRedis, replica: TestRedis): Promise<void> {
+  await until('the replica has caught up', async () => {
+    // A message is replicated, and leaves no key behind.
+    await primary.client.publish('holdgate-test', '')
+    const info = await primary.client.info('replication')
+    const isOnline = new RegExp(`port=${replica.port},state=online,offset=[1-9]`).test(info)
+    return isOnline && (await replica.client.info('replication')).includes('master_link_status:up')
+  })
+}
+
+const addressOf = ({ host, port }: TestRedis) => ({ host, port })
+
+async function stopAll(servers: TestRedis[]): Promise<void> {
+  await Promise.all(servers.map((server) => server.stop()))
+}
+
+/** A primary, its replicas, and one Sentinel that fails over after `downAfterMs` of silence. */
+export async function startSentinel({ replicas = 1, downAfterMs = 2000, ...options }: SentinelOptions = {}) {
+  const name = 'holdgate'
+  const first = await startRedis(options)
+  const others = await Promise.all(Array.from({ length: replicas }, () => startReplica(first, options)))
+  const nodes = [first, ...others]
+  const config = {
+    'sentinel monitor': `${name} ${HOST} ${first.port} 1`,
+    'sentinel down-after-milliseconds': `${name} ${downAfterMs}`,
+    'sentinel failover-timeout': `${name} ${downAfterMs * 3}`,
+    ...(options.password && { 'sentinel auth-pass': `${name} ${JSON.stringify(options.password)}` }),
+  }
+  const sentinel = await startRedis({ sentinel: true, config })
+  await until('Sentinel knows the replicas', async () => {
+    const known = (await sentinel.client.call('SENTINEL', 'REPLICAS', name)) as string[][]
+    return (
+      known.filter((fields) => fields[fields.indexOf('master-link-status') + 1] === 'ok').length === replicas
+    )
+  })
+  return {
+    name,
+    nodes,
+    sentinel,
+    store: { kind: 'redis' as const, sentinel: { name, nodes: [addressOf(sentinel)] }, waitReplicas: 0 },
+    /** The node that Sentinel names now. */
+    async primary(): Promise<TestRedis> {
+      const [, port] = (await sentinel.client.call('SENTINEL', 'GET-MASTER-ADDR-BY-NAME', name)) as string[]
+      return nodes.find((node) => node.port === Number(port)) as TestRedis
+    },
+    stop: () => stopAll([sentinel, ...nodes]),
+  }
+}
+
+interface SentinelOptions extends RedisOptions {
+  replicas?: number
+  downAfterMs?: number
+}
+
+const SLOTS = 16384
+
+/** Three primaries, each with `replicas` replicas. */
+export async function startCluster({ replicas = 0, downAfterMs = 3000, ...options }: SentinelOptions = {}) {
+  const config = { 'cluster-enabled': 'yes', 'cluster-node-timeout': downAfterMs, ...options.config }
+  const nodes = await Promise.all(
+    Array.from({ length: 3 * (1 + replicas) }, () => startRedis({ ...options, config })),
+  )
+  const primaries = nodes.slice(0, 3)
+  const tell = (node: TestRedis, ...args: (string | number)[]) => node.client.call('CLUSTER', ...args)
+  for (const [place, node] of nodes.entries()) {
+    await tell(node, 'SET-CONFIG-EPOCH', place + 1)
+    const [from, until] = [place, place + 1].map((edge) => Math.floor((edge * SLOTS) / 3)) as [number, number]
+    if (place < 3) await tell(node, 'ADDSLOTSRANGE', from, until - 1)
+  }
+  for (const [place, node] of nodes.entries()) {
+    const [, busPort] = (await node.client.config('GET', 'cluster-port')) as [string, string]
+    for (const other of nodes.slice(0, place)) await tell(other, 'MEET', HOST, node.port, busPort)
+  }
+  for (const [place, node] of nodes.slice(3).entries()) {
+    const primary = primaries[place % 3] as TestRedis
+    const id = (await tell(primary, 'MYID')) as string
+    await until('a replica knows its primary', async () => (await tell(node, 'REPLICATE', id)) === 'OK')
+    await untilReplicating(primary, node)
+  }
+  for (const node of nodes) {
+    await until('the cluster agrees', async () => {
+      const known = ((await tell(node, 'NODES')) as string).match(/slave/g)?.length ?? 0
+      return known === 3 * replicas && ((await tell(node, 'INFO')) as string).includes('cluster_state:ok')
+    })
+  }
+  return {
+    /** The first three begin as the primaries. */
+    nodes,
+    store: { kind: 'redis' as const, cluster: primaries.map(addressOf), waitReplicas: 0 },
+    /** The node that serves this key, as a running node sees it. */
+    async primaryOf(key: string, witness: TestRedis = nodes[0] as TestRedis): Promise<TestRedis> {
+      const slot = (await tell(witness, 'KEYSLOT', key)) as number
+      const ranges = (await tell(witness, 'SLOTS')) as [number, number, [string, number]][]
+      const port = ranges.find(([from, to]) => from <= slot && slot <= to)?.[2][1]
+      return nodes.find((node) => node.port === port) as TestRedis
+    },
+    stop: () => stopAll(nodes),
+  }
+}
