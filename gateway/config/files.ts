@@ -25,18 +25,15 @@ export class Files {
 
   /** `path` is where the configuration names the file. */
   read(file: string, path: Path): string | undefined {
-    return this.#attempt(file, path, () => {
-      this.#found.add(realpathSync(file))
-      return readTextFile(file)
-    })
+    return this.#attempt(file, path, () => readTextFile(file))
   }
 
   /** The file itself, or the matching files under a folder in order of name. Each is found only once. */
   find(place: string, extension: RegExp, path: Path): string[] {
     const found = this.#attempt(place, path, () => {
-      const real = realpathSync(place)
-      if (this.#found.has(real)) return []
-      this.#found.add(real)
+      const identity = `${extension} ${realpathSync(place)}`
+      if (this.#found.has(identity)) return []
+      this.#found.add(identity)
       if (!statSync(place).isDirectory()) return [place]
       // Hidden names are editors' scraps, and the versions that Kubernetes keeps behind its links.
       const names = readdirSync(place).filter((name) => !name.startsWith('.'))

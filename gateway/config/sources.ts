@@ -37,6 +37,8 @@ export class Sources {
     this.#options = options
     this.#problems = problems
     this.#add(mainFile, [])
+    // Counts it as found, so that including its own folder does not read it twice.
+    if (this.isComplete) files.find(mainFile, YAML_EXTENSION, [])
     // The list grows as included files include others.
     for (const [index, written] of ((this.value.include ?? []) as unknown[]).entries()) {
       if (typeof written !== 'string' || written === '') continue

@@ -2,6 +2,7 @@ import type { BundleSource, PolicyFile, ReconcileSpec, ToolSpec } from '../model
 import type { Window } from '../model/windows.ts'
 import { keyHashOf } from './schema/identity.ts'
 import type { Written } from './schema/root.ts'
+import { approval } from './schema/state.ts'
 import { isSafe, type WrittenTool } from './schema/tool.ts'
 
 export function mapValues<A, B>(
@@ -22,7 +23,7 @@ export function toBundle(written: Written, policies: readonly PolicyFile[]): Bun
       alerts: unique(meter.alerts).sort((a, b) => a - b),
     })),
     facts: mapValues(written.facts, ({ per, type, ttl }) => ({ per, type, ttlMs: ttl })),
-    approvals: mapValues(written.approvals, ({ quorum, expires, hold }) => ({
+    approvals: mapValues(approvalsOf(written, policies), ({ quorum, expires, hold }) => ({
       quorum,
       expiresMs: expires,
       hold,
@@ -48,6 +49,21 @@ export function toBundle(written: Written, policies: readonly PolicyFile[]): Bun
   }
   // Makes it exactly what another gateway will read from the ledger.
   return JSON.parse(JSON.stringify(bundle))
+}
+
+/**
+ * Without an `approvals` section, an operator's role that a rule names gets the defaults. With one, nothing is
+ * implied, so that a misspelt name cannot lower a quorum.
+ */
+function approvalsOf(
+  { approvals, operators }: Written,
+  policies: readonly PolicyFile[],
+): Written['approvals'] {
+  if (Object.keys(approvals).length > 0) return approvals
+  const roles = new Set(Object.values(operators).flatMap((operator) => operator.roles))
+  const annotations = policies.flatMap(({ text }) => [...text.matchAll(/@approval\s*\(\s*"([^"]+)"/g)])
+  const names = annotations.map(([, name = '']) => name).filter((name) => roles.has(name))
+  return Object.fromEntries(names.map((name) => [name, approval.parse({})]))
 }
 
 function unique<T>(items: readonly T[]): T[] {

@@ -12,6 +12,7 @@ export function checkIdentity(checker: Checker): void {
   checkKeys(checker)
   checkAgents(checker)
   checkIssuers(checker)
+  checkQuorums(checker)
 }
 
 function checkKeys({ written, problems }: Checker): void {
@@ -33,6 +34,16 @@ function checkKeys({ written, problems }: Checker): void {
         problems.warn(path, `The key of ${section}.${name} is short enough to guess.`, suggestion)
       }
     }
+  }
+}
+
+/** Not an error, because taking an operator's key away must never be blocked. */
+function checkQuorums({ written, problems }: Checker): void {
+  for (const [name, { quorum }] of Object.entries(written.approvals)) {
+    const voters = Object.values(written.operators).filter(({ roles }) => roles.includes(name))
+    if (voters.length >= quorum) continue
+    const message = `The quorum of ${name} is ${quorum}, but the operators with that role number ${voters.length}.`
+    problems.warn(['approvals', name], message, `Add "${name}" to the roles of more operators.`)
   }
 }
 

@@ -1,0 +1,71 @@
+import { type Bundle, compileBundle } from '../bundle/bundle.ts'
+import { configJsonSchema } from '../config/json-schema.ts'
+import { loadConfig } from '../config/load.ts'
+import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
+import { located, showDiagnostics } from './diagnostics.ts'
+import { EXIT_FAILED, EXIT_USAGE } from './failure.ts'
+import { counted, printJson } from './output.ts'
+
+export interface CheckOptions {
+  readonly config: string
+  readonly strict?: boolean
+  readonly rules?: boolean
+  readonly schema?: boolean
+  readonly configSchema?: boolean
+  readonly json?: boolean
+}
+
+interface Findings {
+  /** Absent if there are errors. */
+  readonly bundle?: Bundle
+  readonly errors: readonly Diagnostic[]
+  readonly warnings: readonly Diagnostic[]
+}
+
+async function examine(file: string): Promise<Findings> {
+  const warnings: Diagnostic[] = []
+  try {
+    const config = loadConfig(file, { withoutSecrets: true, onWarning: (warning) => warnings.push(warning) })
+    const bundle = await located(config, () => compileBundle(config.bundle))
+    return { bundle, errors: [], warnings: [...warnings, ...bundle.policies.warnings().map(config.locate)] }
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error
+    return { errors: error.diagnostics, warnings }
+  }
+}
+
+function summaryOf({ bundle, errors, warnings }: Findings): string {
+  const found = `${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`
+  if (bundle === undefined) return found
+  const { tools, meters } = bundle.source
+  const contents = [
+    counted(Object.keys(tools).length, 'tool'),
+    counted(Object.keys(meters).length, 'meter'),
+    counted(bundle.policies.rules.length, 'rule'),
+  ]
+  return `Checked ${contents.join(', ')}: ${found}`
+}
+
+export async function check(options: CheckOptions): Promise<void> {
+  if (options.configSchema) return console.log(JSON.stringify(configJsonSchema(), null, 2))
+
+  const findings = await examine(options.config)
+  const { bundle, errors, warnings } = findings
+  if (errors.length > 0) process.exitCode = EXIT_USAGE
+  else if (options.strict && warnings.length > 0) process.exitCode = EXIT_FAILED
+
+  const generated = bundle?.policies.rules.filter((rule) => rule.limitOf !== undefined)
+  const rules = options.rules ? generated?.map((rule) => rule.text).join('\n\n') : undefined
+  const schema = options.schema ? bundle?.policies.schemaText() : undefined
+  if (options.json) return printJson({ ok: !process.exitCode, errors, warnings, rules, schema })
+
+  const report = [
+    showDiagnostics('error', errors, options.config),
+    showDiagnostics('warning', warnings, options.config),
+    summaryOf(findings),
+  ]
+  // With --rules or --schema, standard output holds Cedar alone, so that it can be saved.
+  const print = options.rules || options.schema ? console.error : console.log
+  print(report.filter(Boolean).join('\n\n'))
+  for (const cedar of [rules, schema]) if (cedar) console.log(cedar)
+}

@@ -1,0 +1,13 @@
+import type { Command } from 'commander'
+
+export function register(program: Command): void {
+  program
+    .command('init')
+    .description('Write a small working project, with new keys and a test')
+    .argument('[folder]', 'where to write it', '.')
+    .option('--json', 'print the files written as JSON')
+    .action(async (folder: string, options: { json?: boolean }) => {
+      const { init } = await import('../init/init.ts')
+      init(folder, options)
+    })
+}
