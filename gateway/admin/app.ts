@@ -1,0 +1,64 @@
+// The operators' port. Every route under /v1 authenticates before it reads anything else.
+
+import type { Core, Publication } from '../gate/api.ts'
+import { type App, createApp } from '../http/app.ts'
+import { credentialOf } from '../http/credential.ts'
+import { jsonResponse } from '../http/json-response.ts'
+import { problem } from '../http/problem.ts'
+import type { Log } from '../telemetry/log.ts'
+import { serveConsole } from './console-files.ts'
+import { type AddRoute, granted, Refused } from './request.ts'
+import { addCallRoutes } from './routes/calls.ts'
+import { addControlRoutes } from './routes/controls.ts'
+import { addFactRoutes } from './routes/facts.ts'
+import { addGatewayRoutes } from './routes/gateway.ts'
+import { addJournalRoutes } from './routes/journal.ts'
+import { addMeterRoutes } from './routes/meters.ts'
+
+export interface AdminOptions {
+  /** Reads the files again and publishes them. Rejects with ConfigError if they are bad. */
+  reload(by: string): Promise<Publication>
+  /** In Prometheus's text format. */
+  metrics(): Promise<string>
+  /** Why this gateway should get no traffic, if it should not. */
+  ready(): string | undefined
+  /** Fires when the gateway begins to shut down, and ends the event streams. */
+  readonly closing: AbortSignal
+  readonly log: Log
+}
+
+export function createAdminApp(core: Core, options: AdminOptions): App {
+  const app = createApp(options.log)
+  const route: AddRoute = (method, path, handle) => {
+    app.on(method, path, async (c) => {
+      try {
+        const operator = granted(await core.desk.authenticate(credentialOf(c.env.incoming.headers)))
+        const answer = await handle(c, operator)
+        return answer instanceof Response ? answer : jsonResponse(answer)
+      } catch (error) {
+        if (error instanceof Refused) return problem(error.refusal)
+        throw error
+      }
+    })
+  }
+
+  app.get('/healthz', () => jsonResponse({ status: 'ok' }))
+  app.get('/readyz', () => {
+    const reason = options.ready()
+    return reason === undefined
+      ? jsonResponse({ status: 'ready' })
+      : jsonResponse({ status: 'unready', reason }, 503)
+  })
+  app.get('/metrics', async (c) =>
+    c.body(await options.metrics(), 200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }),
+  )
+  serveConsole(app)
+
+  addGatewayRoutes(route, core, options.reload)
+  addMeterRoutes(route, core)
+  addCallRoutes(route, core)
+  addControlRoutes(route, core)
+  addFactRoutes(route, core)
+  addJournalRoutes(route, core, options.closing, options.log)
+  return app
+}

@@ -1,0 +1,36 @@
+// Where in the console we are: `#/section/id?query`.
+
+import { useEffect, useState } from 'preact/hooks'
+import { type Query, withQuery } from './api.ts'
+
+export interface Place {
+  readonly section: string
+  readonly id: string | undefined
+  readonly query: Readonly<Record<string, string | undefined>>
+}
+
+function currentPlace(): Place {
+  const [path = '', query] = location.hash.split('?')
+  const [, section, id] = path.split('/')
+  return {
+    section: section || 'meters',
+    id: id || undefined,
+    query: Object.fromEntries(new URLSearchParams(query)),
+  }
+}
+
+export function usePlace(): Place {
+  const [place, setPlace] = useState(currentPlace)
+  useEffect(() => {
+    const update = (): void => setPlace(currentPlace())
+    addEventListener('hashchange', update)
+    update()
+    return () => removeEventListener('hashchange', update)
+  }, [])
+  return place
+}
+
+/** Ids are calls' ids and meters' names, which need no escaping. */
+export function linkTo(section: string, id?: string, query: Query = {}): string {
+  return withQuery(`#/${section}${id === undefined ? '' : `/${id}`}`, query)
+}

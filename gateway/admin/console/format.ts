@@ -1,0 +1,80 @@
+// Values as people read them.
+
+import type { CallCount } from '../reads/calls.ts'
+
+/** Characters that hide, or that reorder the text around them. */
+const UNSEEN = /[^\P{Cc}\n\t]|[\p{Cf}\p{Zl}\p{Zp}]/gu
+const JSON_TOKEN = /"(?:[^"\\]+|\\.)*"|\{\}|\[\]|[{}[\],:]|[^"{}[\],:]+/g
+
+const SPANS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['min', 60_000],
+  ['s', 1000],
+] as const
+
+/** An agent's text with nothing hidden in it. */
+export function visible(text: string): string {
+  return text.replace(UNSEEN, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`)
+}
+
+export function count(value: number): string {
+  return value.toLocaleString('en-US')
+}
+
+export function callCount(calls: CallCount): string {
+  return `${count(calls.count)}${calls.exact ? '' : '+'}`
+}
+
+export function plural(amount: number, noun: string): string {
+  return `${count(amount)} ${noun}${amount === 1 ? '' : 's'}`
+}
+
+export function span(ms: number): string {
+  const [unit, size] = SPANS.find(([, size]) => ms >= size * 2 || (ms >= size && ms % size === 0)) ?? SPANS[3]
+  return `${Math.round(ms / size)} ${unit}`
+}
+
+export function fromNow(iso: string): string {
+  const ms = Date.parse(iso) - Date.now()
+  if (Math.abs(ms) < 5000) return 'now'
+  return ms > 0 ? `in ${span(ms)}` : `${span(-ms)} ago`
+}
+
+export function clockTime(at: string | number): string {
+  const date = new Date(at)
+  const time = date.toLocaleTimeString(undefined, { hourCycle: 'h23' })
+  if (date.toDateString() === new Date().toDateString()) return time
+  return `${date.toLocaleDateString(undefined, { month: 'short', day: 'numeric' })}, ${time}`
+}
+
+export function keyLabel(key: readonly string[]): string {
+  return key.length === 0 ? 'Everyone' : visible(key.join(' · '))
+}
+
+export function words(name: string): string {
+  return name.replaceAll('_', ' ')
+}
+
+/** Indents compact JSON without parsing it, so that every digit is shown as it will be sent. */
+export function indentJson(compact: string): string {
+  let depth = 0
+  const newLine = (change: number): string => {
+    depth += change
+    return `\n${'  '.repeat(depth)}`
+  }
+  return compact.replace(JSON_TOKEN, (token) => {
+    if (token === '{' || token === '[') return token + newLine(1)
+    if (token === '}' || token === ']') return newLine(-1) + token
+    if (token === ',') return token + newLine(0)
+    return token === ':' ? ': ' : visible(token)
+  })
+}
+
+/** The start of compact JSON, for one line of a list. */
+export function glimpse(compact: string): string {
+  const short = compact.slice(1, -1).slice(0, 160)
+  return visible(
+    short.replace(/(^|[,{])"(\w+)":/g, (_, before, name) => `${before}${before === ',' ? ' ' : ''}${name}: `),
+  )
+}

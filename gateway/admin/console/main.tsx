@@ -1,0 +1,57 @@
+import { render, type VNode } from 'preact'
+import { useEffect, useMemo, useState } from 'preact/hooks'
+import type { Me } from '../routes/gateway.ts'
+import { Api, ApiError, messageOf } from './data/api.ts'
+import { Pulse } from './data/live.ts'
+import { currentKey, keepKey, type Session, SessionContext } from './data/session.ts'
+import { SignIn } from './screens/sign-in.tsx'
+import { Shell } from './shell.tsx'
+import { applyTheme } from './theme.ts'
+
+const REFUSED_KEY = 'The gateway does not know this key as an operator’s.'
+/** Anything else cannot travel in a header. */
+const PLAIN_KEY = /^[ -~]+$/
+
+function SignedIn({ api, me, onSignOut }: { api: Api; me: Me; onSignOut: () => void }): VNode {
+  const [tenant, setTenant] = useState<string>()
+  const session = useMemo((): Session => {
+    const showsTenants = tenant === undefined && me.tenant === undefined && me.tenants.length !== 1
+    return { api, pulse: new Pulse(), me, isAdmin: me.roles.includes('admin'), tenant, showsTenants }
+  }, [api, me, tenant])
+  return (
+    <SessionContext.Provider value={session}>
+      <Shell onTenant={(chosen) => setTenant(chosen || undefined)} onSignOut={onSignOut} />
+    </SessionContext.Provider>
+  )
+}
+
+function Console(): VNode | null {
+  const [state, setState] = useState<{ api: Api; me: Me } | { error?: string }>()
+  const signOut = (error?: string): void => {
+    keepKey(undefined)
+    setState({ error })
+  }
+  const signIn = async (key: string | undefined): Promise<void> => {
+    if (key === undefined) return signOut()
+    if (!PLAIN_KEY.test(key)) return signOut(REFUSED_KEY)
+    const api = new Api(key, () => signOut(REFUSED_KEY))
+    try {
+      setState({ api, me: await api.json<Me>('me') })
+      keepKey(key)
+    } catch (error) {
+      if (!(error instanceof ApiError && error.code === 'unauthenticated'))
+        setState({ error: messageOf(error) })
+    }
+  }
+  useEffect(() => {
+    signIn(currentKey())
+    addEventListener('hashchange', () => location.hash.startsWith('#key=') && signIn(currentKey()))
+  }, [])
+
+  if (state === undefined) return null
+  if (!('me' in state)) return <SignIn error={state.error} onKey={signIn} />
+  return <SignedIn key={state.me.id} {...state} onSignOut={() => signOut()} />
+}
+
+applyTheme()
+render(<Console />, document.body.appendChild(document.createElement('div')))

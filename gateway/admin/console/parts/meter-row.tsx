@@ -1,0 +1,65 @@
+import type { ComponentChildren, VNode } from 'preact'
+import type { MeterItem } from '../../../state/meters.ts'
+import type { MeterSummary } from '../../reads/meters.ts'
+import { linkTo } from '../data/place.ts'
+import { count, keyLabel, span } from '../format.ts'
+import { TenantTag, Time } from './basics.tsx'
+import { MeterBar } from './meter-bar.tsx'
+
+function describeWindow(window: MeterSummary['window']): string {
+  if (window.kind === 'calendar') return `this ${window.unit}`
+  if (window.kind === 'rolling') return `in the last ${span(window.ms)}`
+  return window.kind === 'total' ? 'in total' : 'in flight'
+}
+
+export function describeMeter({ window, per, counts, distinct }: MeterSummary): string {
+  const what = distinct ? 'Distinct values' : counts === 'attempts' ? 'Attempts' : 'Use'
+  return `${what} ${describeWindow(window)}${per.length === 0 ? '' : `, for each ${per.join(' and ')}`}`
+}
+
+interface RowProps {
+  readonly item: MeterItem
+  /** The largest use among the rows beside it. */
+  readonly scale: number
+  readonly children?: ComponentChildren
+}
+
+export function MeterRow({ item, scale, children }: RowProps): VNode {
+  const { meter, tenant, key, used, committed, held, limit, unit, resets_at, overridden } = item
+  return (
+    <li class="meter-row">
+      <div class="reading">
+        <div class="spread">
+          <span class="clip">
+            <a href={linkTo('meters', meter, { tenant, key: JSON.stringify(key) })}>{keyLabel(key)}</a>{' '}
+            <TenantTag tenant={tenant} /> {overridden && <span class="tag">own limit</span>}
+          </span>
+          <span class="figure">
+            <strong>{count(used)}</strong>
+            <span class="muted">
+              {typeof limit === 'number' && ` of ${count(limit)}`} {unit}
+            </span>
+          </span>
+        </div>
+        <MeterBar
+          label={`${meter}: ${keyLabel(key)}`}
+          committed={committed}
+          held={held}
+          limit={limit}
+          scale={scale}
+        />
+        <div class="spread small muted">
+          <span>
+            {count(committed)} committed{held > 0 && `, ${count(held)} held`}
+          </span>
+          {resets_at && (
+            <span>
+              resets <Time at={resets_at} />
+            </span>
+          )}
+        </div>
+      </div>
+      {children}
+    </li>
+  )
+}

@@ -1,0 +1,171 @@
+// The frame around every screen: navigation, the gateway's condition, and who is signed in.
+
+import type { VNode } from 'preact'
+import { useEffect, useRef, useState } from 'preact/hooks'
+import type { Status } from '../routes/gateway.ts'
+import { followActivity } from './data/live.ts'
+import { linkTo, type Place, usePlace } from './data/place.ts'
+import { useResource } from './data/resource.ts'
+import { useSession } from './data/session.ts'
+import { callCount, visible } from './format.ts'
+import { Empty } from './parts/basics.tsx'
+import { Choice } from './parts/forms.tsx'
+import { Brand, Icon } from './parts/icon.tsx'
+import { useShortcuts } from './parts/shortcuts.ts'
+import { Agents } from './screens/agents.tsx'
+import { Approvals } from './screens/approvals.tsx'
+import { Calls, OneCall } from './screens/calls.tsx'
+import { Doubt } from './screens/doubt.tsx'
+import { Facts } from './screens/facts.tsx'
+import { Meter } from './screens/meter.tsx'
+import { Meters } from './screens/meters.tsx'
+import { Rules } from './screens/rules.tsx'
+import { switchTheme } from './theme.ts'
+
+const SECTIONS = [
+  ['meters', 'Meters'],
+  ['approvals', 'Approvals', 'pending'],
+  ['doubt', 'In doubt', 'in_doubt'],
+  ['calls', 'Calls'],
+  ['agents', 'Agents'],
+  ['facts', 'Facts'],
+  ['rules', 'Rules'],
+] as const
+
+const SHORTCUTS = Object.fromEntries(SECTIONS.map(([section], at) => [at + 1, linkTo(section)]))
+
+function Screen({
+  place: { section, id, query },
+  status,
+}: {
+  place: Place
+  status: Status | undefined
+}): VNode {
+  switch (section) {
+    case 'meters':
+      return id === undefined ? <Meters status={status} /> : <Meter name={id} query={query} />
+    case 'approvals':
+      return <Approvals id={id} />
+    case 'doubt':
+      return <Doubt id={id} status={status} />
+    case 'calls':
+      return id === undefined ? <Calls query={query} /> : <OneCall id={id} query={query} />
+    case 'agents':
+      return <Agents id={id} />
+    case 'facts':
+      return <Facts query={query} />
+    case 'rules':
+      return <Rules />
+    default:
+      return (
+        <Empty icon="doubt" title="There is no such page">
+          <a href={linkTo('meters')}>Go to the meters</a>
+        </Empty>
+      )
+  }
+}
+
+function Condition({ status }: { status: Status }): VNode {
+  return (
+    <>
+      {status.halted.map(({ shard, reason }) => (
+        <p key={shard} class="notice bad" role="alert">
+          <strong>Shard {shard} is halted, and releases nothing.</strong> {reason} Check the meters against
+          the upstream, then run <code>holdgate resume</code>.
+        </p>
+      ))}
+      {status.mode === 'shadow' && (
+        <p class="notice wait">
+          <strong>Shadow mode.</strong> The rules are recorded and not enforced.
+        </p>
+      )}
+    </>
+  )
+}
+
+export function Shell({
+  onTenant,
+  onSignOut,
+}: {
+  onTenant: (tenant: string) => void
+  onSignOut: () => void
+}): VNode {
+  const { api, pulse, me, tenant } = useSession()
+  const place = usePlace()
+  const status = useResource<Status>('status').data
+  const [isLive, setLive] = useState<boolean>()
+  const main = useRef<HTMLElement>(null)
+  const waiting = status?.calls.pending.count ? `(${callCount(status.calls.pending)}) ` : ''
+  useShortcuts(SHORTCUTS)
+  useEffect(() => followActivity(api, tenant, pulse, setLive), [api, tenant, pulse])
+  useEffect(() => scrollTo(0, 0), [place.section, place.id])
+  useEffect(() => {
+    document.title = `${waiting}holdgate`
+  }, [waiting])
+
+  return (
+    <div class="shell">
+      <button type="button" class="skip" onClick={() => main.current?.focus()}>
+        Skip to the content
+      </button>
+      <header class="side">
+        <div class="top spread">
+          <Brand />
+          <span class={`live small ${isLive ? 'good' : 'wait'}`} role="status">
+            {isLive ? 'Live' : isLive === undefined ? 'Connecting' : 'Offline'}
+          </span>
+        </div>
+        <nav aria-label="Sections">
+          {SECTIONS.map(([section, label, state], at) => (
+            <a
+              key={section}
+              href={linkTo(section)}
+              aria-current={section === place.section && 'page'}
+              aria-keyshortcuts={String(at + 1)}
+            >
+              <Icon name={section} />
+              {label}
+              {state && status && status.calls[state].count > 0 && (
+                <span class={`badge ${state === 'pending' ? 'wait' : 'doubt'}`}>
+                  {callCount(status.calls[state])}
+                </span>
+              )}
+            </a>
+          ))}
+        </nav>
+        {me.tenants.length > 1 && (
+          <Choice
+            label="Tenant"
+            value={tenant}
+            options={[['', 'All tenants'], ...me.tenants.map((id) => [id, visible(id)] as const)]}
+            onChange={onTenant}
+          />
+        )}
+        <div class="who">
+          <p class="clip">
+            <strong>{me.id}</strong>
+            <span class="clip small muted">
+              {[me.tenant, me.roles.join(', ')].filter(Boolean).join(': ')}
+            </span>
+          </p>
+          <button
+            type="button"
+            class="quiet"
+            aria-label="Switch light and dark"
+            title="Light or dark"
+            onClick={switchTheme}
+          >
+            <Icon name="theme" />
+          </button>
+          <button type="button" class="quiet" aria-label="Sign out" title="Sign out" onClick={onSignOut}>
+            <Icon name="leave" />
+          </button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {status && <Condition status={status} />}
+        <Screen place={place} status={status} />
+      </main>
+    </div>
+  )
+}

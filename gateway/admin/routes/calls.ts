@@ -1,0 +1,175 @@
+import { z } from 'zod'
+import { argsOf } from '../../arguments/json.ts'
+import type { Core, Explanation } from '../../gate/api.ts'
+import type { RequestContext } from '../../http/app.ts'
+import { type CallJson, callJson, type FullCallJson, fullCallJson } from '../../http/call-json.ts'
+import { CALL_STATES, type Call, firstEvent } from '../../model/call.ts'
+import { isJsonObject, type JsonObject, type JsonValue } from '../../model/json.ts'
+import type { Operator } from '../../model/principal.ts'
+import { type MeterView, Refusal } from '../../model/refusal.ts'
+import { type ExplanationJson, explanationJson } from '../explanation-json.ts'
+import { listCalls } from '../reads/calls.ts'
+import {
+  type AddRoute,
+  bodyOf,
+  granted,
+  note,
+  oneOf,
+  pageOf,
+  paramOf,
+  queryOf,
+  refuse,
+  requireAdmin,
+  shortText,
+  someOf,
+  tenantQuery,
+  tenantToRead,
+} from '../request.ts'
+
+const RESOLVED_AT_ONCE = 100
+
+const outcome = oneOf(['committed', 'failed'])
+const flag = z.boolean('must be true or false').default(false)
+const filters = { agent: shortText.optional(), tool: shortText.optional() }
+
+export interface ListedCall extends CallJson {
+  /** `args` for clients whose JSON parser would round a long number. */
+  readonly args_text: string
+}
+
+export interface CallDetail extends ListedCall, FullCallJson {
+  /** While it is pending: the readings with its own hold set aside. */
+  readonly readings_now?: Readonly<Record<string, MeterView>> | undefined
+}
+
+export interface CallExplanation {
+  /** Null once the decision's journal entry has been trimmed. */
+  readonly past: ExplanationJson | null
+  /** Null unless the call is pending. */
+  readonly now: ExplanationJson | null
+}
+
+export interface Resolution {
+  readonly dry_run: boolean
+  readonly items: readonly (ListedCall & { readonly error?: Pick<Refusal, 'code' | 'message'> })[]
+  readonly next: string | null
+}
+
+/** Without the upstream's body, which may be large. */
+function listedCall(call: Call): ListedCall {
+  const response = call.response && { status: call.response.status }
+  return { ...callJson({ ...call, response: undefined }), response, args_text: call.args }
+}
+
+function callDetail(call: Call): CallDetail {
+  return { ...fullCallJson(call), args_text: call.args }
+}
+
+function matches(call: Call, { agent, tool }: { agent?: string; tool?: string }): boolean {
+  return (agent ?? call.caller.agent) === call.caller.agent && (tool ?? call.tool) === call.tool
+}
+
+function unlessMissing(result: Explanation | Refusal): ExplanationJson | null {
+  const isMissing = result instanceof Refusal && ['not_found', 'wrong_state'].includes(result.code)
+  return isMissing ? null : explanationJson(granted(result))
+}
+
+/** With `?tenant=`, the operator acts as one who has only that tenant. */
+function within(c: RequestContext, operator: Operator): Operator {
+  return { ...operator, tenant: tenantToRead(operator, queryOf(c, tenantQuery).tenant) }
+}
+
+async function resolveMany(
+  { ledger, desk }: Core,
+  c: RequestContext,
+  operator: Operator,
+): Promise<Resolution> {
+  requireAdmin(operator)
+  const { tenant } = within(c, operator)
+  const body = await bodyOf(c, {
+    ...filters,
+    before: z.iso
+      .datetime({ offset: true, error: 'must be a time, such as 2030-01-31T09:00:00Z' })
+      .optional(),
+    all: flag,
+    outcome,
+    note,
+    dry_run: flag,
+    cursor: z.string('must be text').nullish(),
+  })
+  if (!body.all && (body.agent ?? body.tool ?? body.before) === undefined) {
+    refuse('invalid_arguments', 'Choose the calls with "tool", "agent" or "before", or pass "all": true.')
+  }
+  const before = body.before === undefined ? Infinity : Date.parse(body.before)
+  const page = await listCalls(ledger, {
+    tenant,
+    states: ['in_doubt'],
+    limit: RESOLVED_AT_ONCE,
+    cursor: body.cursor ?? undefined,
+    accepts: (call) => matches(call, body) && (firstEvent(call, 'in_doubt')?.at ?? 0) < before,
+  })
+  const items: Resolution['items'][number][] = []
+  for (const call of page.items) {
+    const result = body.dry_run ? call : await desk.resolve(operator, call.id, body.outcome, body.note)
+    if (result instanceof Refusal) {
+      items.push({ ...listedCall(call), error: { code: result.code, message: result.message } })
+    } else items.push(listedCall(result))
+  }
+  return { dry_run: body.dry_run, items, next: page.next }
+}
+
+export function addCallRoutes(route: AddRoute, core: Core): void {
+  const { desk } = core
+  const callOf = async (c: RequestContext, operator: Operator): Promise<Call> =>
+    granted(await desk.getCall(within(c, operator), paramOf(c, 'id')))
+  const explainNow = async (call: Call): Promise<ExplanationJson | null> =>
+    call.state === 'pending' ? unlessMissing(await desk.explainNow(call)) : null
+
+  route('GET', '/v1/calls', async (c, operator) => {
+    const query = pageOf(c, operator, { ...filters, state: someOf(CALL_STATES).optional() })
+    const { items, next } = await listCalls(core.ledger, {
+      ...query,
+      states: query.state,
+      accepts: (call) => matches(call, query),
+    })
+    return { items: items.map(listedCall), next }
+  })
+
+  route('GET', '/v1/calls/:id', async (c, operator): Promise<CallDetail> => {
+    const call = await callOf(c, operator)
+    return { ...callDetail(call), readings_now: (await explainNow(call))?.readings }
+  })
+
+  route('GET', '/v1/calls/:id/explanation', async (c, operator): Promise<CallExplanation> => {
+    const call = await callOf(c, operator)
+    return { past: unlessMissing(await desk.explainPast(call)), now: await explainNow(call) }
+  })
+
+  for (const action of ['approve', 'reject', 'reverse'] as const) {
+    route('POST', `/v1/calls/:id/${action}`, async (c, operator) => {
+      const body = await bodyOf(c, { note })
+      return callDetail(granted(await desk[action](within(c, operator), paramOf(c, 'id'), body.note)))
+    })
+  }
+
+  route('POST', '/v1/calls/:id/resolve', async (c, operator) => {
+    const body = await bodyOf(c, { outcome, note })
+    const id = paramOf(c, 'id')
+    return callDetail(granted(await desk.resolve(within(c, operator), id, body.outcome, body.note)))
+  })
+
+  route('POST', '/v1/calls/resolve', (c, operator) => resolveMany(core, c, operator))
+
+  route('POST', '/v1/explain', async (c, operator) => {
+    const { agent, tool, args } = await bodyOf(c, {
+      agent: shortText,
+      tool: shortText,
+      args: z
+        .custom<JsonObject>((value) => isJsonObject(value as JsonValue), 'must be an object')
+        .default({}),
+    })
+    return explanationJson(
+      granted(await desk.explainImagined(within(c, operator), agent, tool, argsOf(args))),
+    )
+  })
+}

@@ -1,0 +1,81 @@
+import type { Core } from '../../gate/api.ts'
+import { jsonResponse } from '../../http/json-response.ts'
+import type { FactSpec } from '../../model/bundle-source.ts'
+import { FACT_STATUSES, type FactStatus } from '../../model/fact.ts'
+import { keyedKey } from '../../model/keys.ts'
+import type { FactItem } from '../../state/facts.ts'
+import { givenKey } from '../../state/per-key.ts'
+import { listFacts, readFacts } from '../reads/facts.ts'
+import type { Page, PageRequest } from '../reads/page.ts'
+import {
+  type AddRoute,
+  anyValue,
+  bodyOf,
+  declared,
+  granted,
+  oneTenant,
+  pageOf,
+  paramOf,
+  perKey,
+  perKeyText,
+  queryOf,
+  refuse,
+  someOf,
+  tenantQuery,
+} from '../request.ts'
+
+const VERSION = /^(?:W\/)?("?)(\d{1,15})\1$/
+
+const status = someOf(FACT_STATUSES).optional()
+
+export interface FactList extends Page<FactItem> {
+  readonly declared: Readonly<Record<string, Pick<FactSpec, 'per' | 'type'>>>
+}
+
+function versionOf(ifMatch: string | undefined): number | undefined {
+  if (ifMatch === undefined) return undefined
+  const digits =
+    VERSION.exec(ifMatch)?.[2] ?? refuse('invalid_arguments', 'If-Match must be a version, such as "3".')
+  return Number(digits)
+}
+
+function factResponse(fact: FactItem): Response {
+  return jsonResponse(fact, 200, { etag: `"${fact.version}"` })
+}
+
+export function addFactRoutes(route: AddRoute, core: Core): void {
+  const list = async (
+    names: string[],
+    query: PageRequest & { status?: FactStatus[] },
+  ): Promise<Page<FactItem>> => {
+    const { items, next } = await listFacts(core, names, query)
+    return { items: items.filter((fact) => query.status?.includes(fact.status) ?? true), next }
+  }
+
+  route('GET', '/v1/facts', async (c, operator): Promise<FactList> => {
+    const { facts } = core.bundle().source
+    const specs = Object.entries(facts).map(([name, { per, type }]) => [name, { per, type }])
+    return {
+      ...(await list(Object.keys(facts), pageOf(c, operator, { status }))),
+      declared: Object.fromEntries(specs),
+    }
+  })
+
+  route('GET', '/v1/facts/:name', async (c, operator) => {
+    const query = pageOf(c, operator, { status, key: perKeyText.optional() })
+    const name = paramOf(c, 'name')
+    const { per } = declared('fact', core.bundle().source.facts, name)
+    if (query.key === undefined && per.length > 0) return list([name], query)
+    const key = granted(givenKey(name, per, query.key ?? []))
+    const [fact] = await readFacts(core, [keyedKey('f', name, oneTenant(operator, query.tenant), key)])
+    return factResponse(fact as FactItem)
+  })
+
+  route('PUT', '/v1/facts/:name', async (c, operator) => {
+    const tenant = oneTenant(operator, queryOf(c, tenantQuery).tenant)
+    const write = { name: paramOf(c, 'name'), ...(await bodyOf(c, { key: perKey, value: anyValue })) }
+    return factResponse(
+      granted(await core.desk.confirmFact(operator, tenant, write, versionOf(c.req.header('if-match')))),
+    )
+  })
+}

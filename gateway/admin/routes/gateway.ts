@@ -1,0 +1,106 @@
+// The gateway as a whole: who is asking, how it is doing, and the bundle in force.
+
+import type { Core, Publication } from '../../gate/api.ts'
+import { isoTime } from '../../http/call-json.ts'
+import { problem } from '../../http/problem.ts'
+import type { BundleSource } from '../../model/bundle-source.ts'
+import type { OpenState } from '../../model/call.ts'
+import { ConfigError } from '../../model/diagnostic.ts'
+import type { Operator } from '../../model/principal.ts'
+import { Refusal } from '../../model/refusal.ts'
+import { type RuleJson, ruleJson } from '../explanation-json.ts'
+import { type CallCount, countCalls } from '../reads/calls.ts'
+import { type Page, shardsOf } from '../reads/page.ts'
+import {
+  type AddRoute,
+  declared,
+  granted,
+  queryOf,
+  refuse,
+  requireAdmin,
+  shortText,
+  tenantQuery,
+  tenantToRead,
+} from '../request.ts'
+
+export interface Me extends Operator {
+  /** Tenants of the configured agents that this operator may see. JWTs may bring more. */
+  readonly tenants: readonly string[]
+}
+
+export interface Status {
+  readonly now: string
+  readonly generation: number
+  readonly mode: BundleSource['mode']
+  readonly calls: Readonly<Record<OpenState, CallCount>>
+  readonly halted: readonly { readonly shard: number; readonly reason: string }[]
+}
+
+export interface RuleList extends Page<RuleJson> {
+  readonly generation: number
+  readonly approvals: Readonly<Record<string, { quorum: number; expires_ms: number; hold: boolean }>>
+}
+
+async function statusOf(core: Core, tenant: string | undefined): Promise<Status> {
+  const { ledger } = core
+  const [pending, released, inDoubt, halts] = await Promise.all([
+    countCalls(ledger, 'pending', tenant),
+    countCalls(ledger, 'released', tenant),
+    countCalls(ledger, 'in_doubt', tenant),
+    Promise.all(shardsOf(ledger, tenant).map(async (shard) => ({ shard, ...(await ledger.head(shard)) }))),
+  ])
+  const { generation, source } = core.bundle()
+  return {
+    now: isoTime(core.now()),
+    generation,
+    mode: source.mode,
+    calls: { pending, released, in_doubt: inDoubt },
+    halted: halts.flatMap(({ shard, halted }) => (halted === undefined ? [] : [{ shard, reason: halted }])),
+  }
+}
+
+function rulesOf(core: Core, tool: string | undefined): RuleList {
+  const { generation, source, policies } = core.bundle()
+  const { rules } =
+    tool === undefined ? policies : policies.forTool(declared('tool', source.tools, tool).name)
+  const approvals = Object.entries(source.approvals).map(([name, { quorum, expiresMs, hold }]) => [
+    name,
+    { quorum, expires_ms: expiresMs, hold },
+  ])
+  return { items: rules.map(ruleJson), next: null, generation, approvals: Object.fromEntries(approvals) }
+}
+
+export function addGatewayRoutes(
+  route: AddRoute,
+  core: Core,
+  reload: (by: string) => Promise<Publication>,
+): void {
+  route('GET', '/v1/me', async (_, { id, roles, tenant }): Promise<Me> => {
+    const configured = Object.values(core.bundle().source.agents).map((agent) => agent.tenant)
+    return { id, roles, tenant, tenants: tenant === undefined ? [...new Set(configured)].sort() : [tenant] }
+  })
+
+  route('GET', '/v1/status', (c, operator) =>
+    statusOf(core, tenantToRead(operator, queryOf(c, tenantQuery).tenant)),
+  )
+
+  route('GET', '/v1/rules', async (c, operator) => {
+    const { tenant, tool } = queryOf(c, { ...tenantQuery, tool: shortText.optional() })
+    tenantToRead(operator, tenant)
+    return rulesOf(core, tool)
+  })
+
+  route('POST', '/v1/reload', async (_, operator) => {
+    requireAdmin(operator)
+    if (operator.tenant !== undefined) refuse('denied', 'A reload binds every tenant, and you have only one.')
+    try {
+      return await reload(operator.id)
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error
+      const members = { diagnostics: error.diagnostics }
+      return problem(new Refusal('invalid_bundle', error.message), { members })
+    }
+  })
+
+  route('POST', '/v1/resume', async (_, operator) => ({ resumed: granted(await core.desk.resume(operator)) }))
+}
