@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander'
 import { LedgerUnavailable } from '../ledger/ledger.ts'
 import { ConfigError } from '../model/diagnostic.ts'
 import * as check from './commands/check.ts'
+import * as demo from './commands/demo.ts'
 import * as importTools from './commands/import.ts'
 import * as init from './commands/init.ts'
 import * as operate from './commands/operate.ts'
@@ -12,7 +13,7 @@ import { EXIT_FAILED, EXIT_USAGE, Failure } from './failure.ts'
 import { printable } from './output.ts'
 
 /** In the order of `--help`. Each module exports `register(program)`. */
-const commands: { register(program: Command): void }[] = [init, check, serve, importTools, operate]
+const commands: { register(program: Command): void }[] = [init, check, serve, demo, importTools, operate]
 
 function exitCodeFor(error: unknown): number {
   // Commander has already printed its own message.

@@ -1,0 +1,117 @@
+import { Failure } from '../failure.ts'
+import { printJson, printLines } from '../output.ts'
+import { type Bank, startBank } from './bank.ts'
+import { ANY_LOOPBACK_PORT, orFreePort, readAddress, toldToStop } from './process.ts'
+import { type Sample, startSample } from './sample.ts'
+import { UsualIntegration } from './usual-integration.ts'
+
+export interface DemoOptions {
+  readonly serve?: boolean
+  readonly listen: string
+  readonly adminListen: string
+  readonly json?: boolean
+}
+
+const CALLS = 256
+const BANK_DELAY_MS = 5
+const BAR_WIDTH = 32
+
+interface Outcome {
+  readonly received: number
+  readonly overspend: number
+}
+
+interface Race {
+  readonly calls: number
+  readonly budget: number
+  readonly usual: Outcome
+  readonly holdgate: Outcome
+}
+
+async function runRace(sample: Sample, bank: Bank): Promise<Race> {
+  const bundle = sample.gateway.core.bundle()
+  const budget = bundle.source.meters.team_spend?.limit ?? 0
+  async function through(way: Sample | UsualIntegration, itsBank: Bank): Promise<Outcome> {
+    await Promise.all(
+      Array.from({ length: CALLS }, (_, n) => way.debit(n % 2 ? 'bob' : 'alice', `account-${n}`, 1)),
+    )
+    const received = itsBank.totals().amount
+    return { received, overspend: Math.max(0, received - budget) }
+  }
+
+  const otherBank = await startBank(ANY_LOOPBACK_PORT, BANK_DELAY_MS)
+  const integration = new UsualIntegration(bundle, otherBank.url)
+  const usual = await through(integration, otherBank).finally(() => integration.close().then(otherBank.close))
+  return { calls: CALLS, budget, usual, holdgate: await through(sample, bank) }
+}
+
+function showRace({ calls, budget, usual, holdgate }: Race): void {
+  const line = (way: string, { received, overspend }: Outcome): string => {
+    const bar = '█'.repeat(Math.ceil((received / calls) * BAR_WIDTH))
+    const verdict = overspend > 0 ? `${overspend} over budget` : 'within budget'
+    return `  ${way.padEnd(31)}${String(received).padStart(4)}  ${bar} ${verdict}`
+  }
+  printLines(
+    `${calls} debits of 1 credit race for a budget of ${budget}. The bank received:`,
+    '',
+    line('Read the spend, ask Cedar, act', usual),
+    line('Through holdgate', holdgate),
+    '',
+    'Both use the same Cedar rules. holdgate checks the spend and reserves the credit in one step.',
+  )
+}
+
+/** Gives the console something to show, and leaves the support team credits to try. */
+async function invite({ gateway, keys, debit }: Sample) {
+  await debit('carol', 'office-supplies', 3)
+  if ((await debit('carol', 'conference-hotel', 22)) !== 'pending') {
+    throw new Failure('The large debit should have waited for approval, and did not.')
+  }
+  const { agents, admin } = gateway.addresses
+  const headers = `-H 'Authorization: Bearer ${keys.carol}' -H 'Content-Type: application/json'`
+  return {
+    agents,
+    admin,
+    keys,
+    console: `${admin}/#key=${keys.olga}`,
+    curl: `curl ${agents}/v1/tools/debit ${headers} -d '{"account":"acme","amount":5}'`,
+  }
+}
+
+function showInvitation({ console: link, curl }: { console: string; curl: string }): void {
+  printLines(
+    '',
+    'The gateway is still running. A debit of 22 is waiting for your approval in the console:',
+    '',
+    `  ${link}`,
+    '',
+    'Debit 5 as an agent of the support team. Repeat it until a rule stops you:',
+    '',
+    `  ${curl}`,
+    '',
+    'Ctrl-C stops it and deletes its ledger.',
+  )
+}
+
+export async function runDemo(options: DemoOptions): Promise<void> {
+  const stopped = toldToStop()
+  const place = (text: string) => (options.serve ? orFreePort(readAddress(text)) : ANY_LOOPBACK_PORT)
+  const [listen, adminListen] = [await place(options.listen), await place(options.adminListen)]
+  const bank = await startBank(ANY_LOOPBACK_PORT, BANK_DELAY_MS)
+  let sample: Sample | undefined
+  try {
+    sample = await startSample(bank.url, listen, adminListen)
+    const race = await runRace(sample, bank)
+    if (!options.json) showRace(race)
+    const { received } = race.holdgate
+    if (received !== race.budget) throw new Failure(`holdgate released ${received}, and not ${race.budget}.`)
+
+    const invitation = options.serve ? await invite(sample) : undefined
+    if (options.json) printJson({ ...race, ...(invitation && { ...invitation, bank: bank.url }) })
+    else if (invitation) showInvitation(invitation)
+    if (invitation) await stopped
+  } finally {
+    await sample?.close()
+    await bank.close()
+  }
+}

@@ -1,0 +1,46 @@
+// What holdgate replaces: read the spend, pass it to Cedar as context, act. Cedar's answers are all right for
+// the number that it is given, but nothing ties that number to the effect. Only the demo uses this.
+
+import { Pool } from 'undici'
+import type { Bundle } from '../../bundle/bundle.ts'
+import type { AgentSpec } from '../../model/bundle-source.ts'
+import { Refusal } from '../../model/refusal.ts'
+import type { Totals } from './bank.ts'
+
+export class UsualIntegration {
+  readonly #bundle: Bundle
+  readonly #bank: Pool
+
+  constructor(bundle: Bundle, bankUrl: string) {
+    this.#bundle = bundle
+    this.#bank = new Pool(bankUrl)
+  }
+
+  async debit(agent: string, account: string, amount: number): Promise<void> {
+    const totals = await this.#bank.request({ method: 'GET', path: '/totals' })
+    const { amount: spent } = (await totals.body.json()) as Totals
+    if (!this.#cedarAllows(agent, account, amount, spent)) return
+    const path = `/accounts/${account}/debits`
+    const answer = await this.#bank.request({ method: 'POST', path, body: JSON.stringify({ amount }) })
+    await answer.body.dump()
+  }
+
+  close(): Promise<void> {
+    return this.#bank.destroy()
+  }
+
+  #cedarAllows(agent: string, account: string, amount: number, spent: number): boolean {
+    const { source, policies } = this.#bundle
+    const decision = policies.forTool('debit').decidePlainly({
+      principal: { ...(source.agents[agent] as AgentSpec), depth: 0 },
+      args: { account, amount },
+      meters: [
+        { committed: spent, held: 0, charge: amount, charged: true, limit: source.meters.team_spend?.limit },
+      ],
+      facts: [],
+      now: Date.now(),
+    })
+    if (decision instanceof Refusal) return false
+    return decision.permitted && decision.forbids.length === 0 && decision.errors.length === 0
+  }
+}

@@ -1,0 +1,81 @@
+import { execSync } from 'node:child_process'
+import { readdirSync } from 'node:fs'
+import { describe, expect, it } from 'vitest'
+import { afterTest, tempFolder } from '../support/after-test.ts'
+import { runCli, spawnCli } from '../support/cli.ts'
+import { client } from '../support/client.ts'
+import { startUpstream } from '../support/upstream.ts'
+
+/** Runs in an empty folder, which is also its folder for temporary files. */
+function start(...args: string[]) {
+  const folder = tempFolder()
+  const run = spawnCli(['demo', ...args], { cwd: folder, env: { TMPDIR: folder } })
+  afterTest(() => run.child.kill('SIGKILL'))
+  const printed = async (text: string) => {
+    await expect.poll(() => run.output.stdout + run.output.stderr, { timeout: 90_000 }).toContain(text)
+    return run.output.stdout
+  }
+  return { ...run, folder, printed }
+}
+
+describe('holdgate demo', () => {
+  it('overspends the usual way, spends exactly the budget through holdgate, and leaves nothing', async () => {
+    const { ended, folder } = start('--json')
+
+    const { code, stdout, stderr } = await ended
+
+    expect({ code, stderr }).toEqual({ code: 0, stderr: '' })
+    const race = JSON.parse(stdout)
+    expect(race).toMatchObject({ calls: 256, budget: 50, holdgate: { received: 50, overspend: 0 } })
+    expect(race.usual.received).toBeGreaterThan(50)
+    expect(readdirSync(folder)).toEqual([])
+  })
+
+  it('keeps serving, on other ports if its own are taken, with a link and a curl line that work', async () => {
+    const taken = new URL((await startUpstream()).url).host
+    const demo = start('--serve', '--listen', taken, '--admin-listen', taken)
+
+    const text = await demo.printed('Ctrl-C')
+
+    expect(text).toMatch(/Through holdgate +50 .* within budget/)
+    const [, admin = '', key] = /(http:\S+)\/#key=(\w+)/.exec(text) ?? []
+    const olga = client(() => admin, key)
+    const curl = /curl .*/.exec(text)?.[0]
+    const answer = execSync(`${curl} --silent --noproxy '*'`, { encoding: 'utf8' })
+    expect(JSON.parse(answer)).toMatchObject({ account: 'acme', amount: 5 })
+    expect((await olga.get('/v1/meters')).body.items).toMatchObject([
+      { key: ['research'], committed: 50, held: 0 },
+      { key: ['support'], committed: 8, held: 22 },
+    ])
+    const [waiting] = (await olga.get('/v1/calls?state=pending')).body.items
+    expect((await olga.post(`/v1/calls/${waiting.id}/approve`)).body.state).toBe('committed')
+
+    demo.child.kill('SIGINT')
+    expect((await demo.ended).code).toBe(0)
+    expect(readdirSync(demo.folder)).toEqual([])
+  })
+
+  it('runs the bank alone', async () => {
+    const demo = start('bank', '127.0.0.1:0', '--delay', '1ms', '--json')
+    const { bank } = JSON.parse(await demo.printed('\n'))
+
+    const answer = await client(() => bank, undefined).post('/accounts/a/debits', { amount: 3 })
+
+    expect(answer.status).toBe(201)
+    demo.child.kill('SIGTERM')
+    expect((await demo.ended).code).toBe(0)
+  })
+
+  it('says why the bank cannot have an address', async () => {
+    const taken = new URL((await startUpstream()).url).host
+
+    expect(await runCli(['demo', 'bank', taken])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/already in use/),
+    })
+    expect(await runCli(['demo', 'bank', 'nine thousand'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/not a host and port/),
+    })
+  })
+})
