@@ -1,0 +1,38 @@
+--[[
+  wrk's requests: debits with varied agents, accounts and amounts.
+
+  Arguments  1 key prefix, 2 how many agents (or one agent's name), 3 how many tools (0: only `debit`),
+             4 how many customers (0: no such argument), 5 the first customer
+  Prints     one line of JSON when the run is over
+]]
+
+local prefix, agents, only_agent, tools, customers, customer
+
+function init(args)
+  prefix, agents, only_agent = args[1], tonumber(args[2]), args[2]
+  tools, customers, customer = tonumber(args[3]), tonumber(args[4]), tonumber(args[5])
+end
+
+local REQUEST = "POST /v1/tools/%s HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer %s-%s\r\n"
+  .. "Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
+
+function request()
+  local extra = ""
+  if customers > 0 then
+    extra = string.format(',"customer":"customer-%d"', customer % customers)
+    customer = customer + 1
+  end
+  local body = string.format('{"account":"account-%d","amount":%d%s}', math.random(1000), math.random(500), extra)
+  local tool = tools > 0 and "debit_" .. math.random(0, tools - 1) or "debit"
+  local agent = agents and "agent" .. math.random(0, agents - 1) or only_agent
+  return string.format(REQUEST, tool, prefix, agent, #body, body)
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  print(string.format(
+    '{"answers":%d,"refused":%d,"broken":%d,"seconds":%f,"p50Ms":%f,"p99Ms":%f}',
+    summary.requests, errors.status, errors.connect + errors.read + errors.write + errors.timeout,
+    summary.duration / 1e6, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3
+  ))
+end
