@@ -7,13 +7,14 @@ import * as check from './commands/check.ts'
 import * as demo from './commands/demo.ts'
 import * as importTools from './commands/import.ts'
 import * as init from './commands/init.ts'
+import * as mcp from './commands/mcp.ts'
 import * as operate from './commands/operate.ts'
 import * as serve from './commands/serve.ts'
 import { EXIT_FAILED, EXIT_USAGE, Failure } from './failure.ts'
 import { printable } from './output.ts'
 
 /** In the order of `--help`. Each module exports `register(program)`. */
-const commands: { register(program: Command): void }[] = [init, check, serve, demo, importTools, operate]
+const commands: { register(program: Command): void }[] = [init, check, serve, demo, importTools, mcp, operate]
 
 function exitCodeFor(error: unknown): number {
   // Commander has already printed its own message.

@@ -1,5 +1,6 @@
 // A gateway as a process: files that are watched, and signals.
 
+import type { Config } from '../../config/config.ts'
 import { loadConfig } from '../../config/load.ts'
 import { ConfigError, type Diagnostic, describeDiagnostic } from '../../model/diagnostic.ts'
 import { createLog, type Log } from '../../telemetry/log.ts'
@@ -19,15 +20,24 @@ export interface ServeOptions {
   readonly json?: boolean
 }
 
+/** Work that the gateway runs for, and stops after. */
+export interface Guest {
+  adapt(config: Config): Config
+  run(gateway: Gateway): Promise<void>
+}
+
 function openLog(): Log {
   const level = process.env.HOLDGATE_LOG_LEVEL?.toLowerCase() || 'info'
   if (LOG_LEVELS.includes(level)) return createLog(level)
   throw new Failure(`HOLDGATE_LOG_LEVEL must be one of ${LOG_LEVELS.join(', ')}.`, EXIT_USAGE)
 }
 
-async function start(file: string, files: WatchedFiles, log: Log): Promise<Gateway> {
+async function start(file: string, files: WatchedFiles, log: Log, guest?: Guest): Promise<Gateway> {
   const onWarning = (warning: Diagnostic): void => log.warn(describeDiagnostic(warning))
-  const load = () => loadConfig(file, { onRead: (read) => files.note(read), onWarning })
+  const load = (): Config => {
+    const config = loadConfig(file, { onRead: (read) => files.note(read), onWarning })
+    return guest?.adapt(config) ?? config
+  }
   try {
     return await startGateway(load(), { log, load })
   } catch (error) {
@@ -37,10 +47,10 @@ async function start(file: string, files: WatchedFiles, log: Log): Promise<Gatew
 }
 
 /** Resolves when the gateway has been told to stop, and has. */
-export async function serve(options: ServeOptions): Promise<void> {
+export async function serve(options: ServeOptions, guest?: Guest): Promise<void> {
   const log = openLog()
   const files = new WatchedFiles()
-  const starting = start(options.config, files, log)
+  const starting = start(options.config, files, log, guest)
   // Unhandled, SIGHUP would end the process. A reload that fails has logged why.
   process.on('SIGHUP', () => starting.then((gateway) => gateway.reload({ by: 'SIGHUP' })).catch(() => {}))
   const gateway = await starting
@@ -58,7 +68,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   log.info(listening, 'Listening')
   if (options.json) printJson(listening)
 
-  log.info({ signal: await stopped }, 'Draining')
+  log.info({ signal: await Promise.race([stopped, guest?.run(gateway) ?? stopped]) }, 'Draining')
   files.stop()
   await gateway.close(options.drain)
   log.info('Stopped')
