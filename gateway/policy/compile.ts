@@ -1,0 +1,107 @@
+// Turns a bundle's rules into something that the gate can ask, or into every reason why not.
+
+import { LRUCache } from 'lru-cache'
+import { type BundleSource, named, type ToolSpec } from '../model/bundle-source.ts'
+import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
+import { locate, type Mistake } from './mistake.ts'
+import type { Policies, ToolPolicy } from './policy.ts'
+import { chargeRule, limitRule, type ParsedRule, readWrittenRules, type WrittenRule } from './rule-reader.ts'
+import { wholeSchema } from './schema-text.ts'
+import { Slice, type VerdictCache } from './slice.ts'
+import { SlicedToolPolicy } from './tool-policy.ts'
+import { Validator } from './validate.ts'
+import { Vocabulary } from './vocabulary.ts'
+import { findWarnings } from './warnings.ts'
+
+export { cedarEvaluations } from './cedar.ts'
+
+/** In the sizes that a slice gives its verdicts: about 20,000 of the usual kind. */
+const CACHE_SIZE = 200_000
+
+/** Throws a ConfigError. */
+export function compilePolicies(source: BundleSource): Policies {
+  const diagnostics: Diagnostic[] = []
+  const vocabulary = new Vocabulary(source, diagnostics)
+  const validator = new Validator(vocabulary)
+  const written = readWrittenRules(source, diagnostics)
+  const rulesByTool = assignRules(written, vocabulary, validator, diagnostics)
+  const conditionsByTool = new Map(
+    vocabulary.tools.map((tool) => [tool, readConditions(tool, validator, diagnostics)]),
+  )
+  if (diagnostics.length > 0) throw new ConfigError(inOrder(diagnostics, source))
+
+  const charged = new Set(vocabulary.tools.flatMap((tool) => Object.keys(tool.charges)))
+  const limits = Object.keys(source.meters)
+    .filter((meter) => charged.has(meter))
+    .map(limitRule)
+  const cache: VerdictCache = new LRUCache({ maxSize: CACHE_SIZE })
+  const made = new Map<string, ToolPolicy>()
+
+  function makePolicy(name: string): ToolPolicy {
+    const tool = named(source.tools, name)
+    if (tool === undefined) throw new Error(`The bundle has no tool named "${name}".`)
+    const sliceOf = (rules: readonly ParsedRule[]): Slice => new Slice(rules, tool, vocabulary, cache)
+    const ownLimits = limits.filter(({ rule }) => named(tool.charges, rule.limitOf as string))
+    const conditions = [...(conditionsByTool.get(tool) ?? [])].map(
+      ([meter, rule]) => [meter, sliceOf([rule])] as const,
+    )
+    const policy = new SlicedToolPolicy(
+      sliceOf([...(rulesByTool.get(tool) ?? []), ...ownLimits]),
+      new Map(conditions),
+    )
+    made.set(name, policy)
+    return policy
+  }
+
+  return {
+    rules: [...written, ...limits].map(({ rule }) => rule),
+    forTool: (name) => made.get(name) ?? makePolicy(name),
+    schemaText: () => wholeSchema(vocabulary),
+    warnings: () => findWarnings(source, written, rulesByTool),
+  }
+}
+
+function assignRules(
+  written: readonly WrittenRule[],
+  vocabulary: Vocabulary,
+  validator: Validator,
+  diagnostics: Diagnostic[],
+): Map<ToolSpec, ParsedRule[]> {
+  const rulesByTool = new Map(vocabulary.tools.map((tool): [ToolSpec, ParsedRule[]] => [tool, []]))
+  for (const parsed of written) {
+    const mistakes: Mistake[] = []
+    for (const { tools, condition } of validator.checkRule(parsed, mistakes)) {
+      const settled = { ...parsed, condition }
+      for (const tool of tools) rulesByTool.get(tool)?.push(settled)
+    }
+    diagnostics.push(...mistakes.map((mistake) => locate(parsed.excerpt, mistake)))
+  }
+  return rulesByTool
+}
+
+/** The `when` of each charge that has one, by meter. */
+function readConditions(
+  tool: ToolSpec,
+  validator: Validator,
+  diagnostics: Diagnostic[],
+): Map<string, ParsedRule> {
+  const conditions = new Map<string, ParsedRule>()
+  for (const [meter, { when }] of Object.entries(tool.charges)) {
+    if (when === undefined) continue
+    const mistakes: Mistake[] = []
+    const parsed = chargeRule(meter, when, mistakes)
+    const [reach] = parsed && mistakes.length === 0 ? validator.checkCharge(parsed, tool, mistakes) : []
+    if (parsed && reach) conditions.set(meter, { ...parsed, condition: reach.condition })
+    const path = ['tools', tool.name, 'charges', meter, 'when']
+    diagnostics.push(...mistakes.map(({ message, suggestion }) => ({ message, suggestion, path })))
+  }
+  return conditions
+}
+
+/** Each once: those about the configuration first, then by file and line. */
+function inOrder(diagnostics: readonly Diagnostic[], { policies }: BundleSource): Diagnostic[] {
+  const fileOf = (diagnostic: Diagnostic): number =>
+    policies.findIndex(({ file }) => file === diagnostic.file)
+  const different = new Map(diagnostics.map((diagnostic) => [JSON.stringify(diagnostic), diagnostic]))
+  return [...different.values()].sort((a, b) => fileOf(a) - fileOf(b) || (a.line ?? 0) - (b.line ?? 0))
+}

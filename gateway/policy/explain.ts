@@ -1,0 +1,56 @@
+// Shows what each rule compared.
+
+import { Analysis } from './analysis.ts'
+import { accessesIn, type Expr, isOperation, operand, testsIn } from './expr.ts'
+import { exprText } from './expr-text.ts'
+import { Guards } from './guards.ts'
+import { type Inputs, RuleFailure } from './inputs.ts'
+import type { RuleExplanation } from './policy.ts'
+import type { Slice } from './slice.ts'
+import { durationText, type Value, valueText } from './values.ts'
+
+/** Undefined where the expression fails, as one does behind a `has` that is false. */
+export function attempt(expr: Expr, inputs: Inputs): Value | undefined {
+  try {
+    return new Analysis(inputs, new Guards(inputs.question.meters)).value(expr)
+  } catch (error) {
+    if (error instanceof RuleFailure) return undefined
+    throw error
+  }
+}
+
+function shown(expr: Expr | undefined, inputs: Inputs): string | undefined {
+  if (expr === undefined) return undefined
+  if (expr.op === 'literal') return exprText(expr)
+  if (expr.op === 'if') return shown(operand(expr, attempt(operand(expr, 0), inputs) ? 1 : 2), inputs)
+  const value = attempt(expr, inputs)
+  if (value === undefined) return undefined
+  if (expr.op === 'offset' || expr.op === 'toDate' || exprText(expr) === 'context.time.now') {
+    return `datetime("${new Date(value as number).toISOString().replace('.000Z', 'Z')}")`
+  }
+  if (expr.op === 'durationSince' || expr.op === 'toTime')
+    return `duration("${durationText(value as number)}")`
+  return valueText(value)
+}
+
+function comparisonOf(test: Expr, inputs: Inputs): RuleExplanation['comparisons'][number] {
+  // A set that is only tested for emptiness was never converted, so there is nothing to show.
+  const [left, right] = isOperation(test) && test.op !== 'isEmpty' ? test.args : []
+  const holds = attempt(test, inputs) as boolean | undefined
+  return { text: exprText(test), left: shown(left, inputs), right: shown(right, inputs), holds }
+}
+
+/** A rule that reads `context.item` is explained for each element; the others once. */
+export function explain(slice: Slice, everyInputs: readonly Inputs[]): RuleExplanation[] {
+  const verdicts = everyInputs.map((inputs) => slice.ask(inputs, false))
+  return slice.rules.flatMap(({ rule, condition }) => {
+    const isPerItem = accessesIn(condition).some(({ path }) => path[0] === 'context' && path[1] === 'item')
+    return verdicts.slice(0, isPerItem ? undefined : 1).map(({ permits, forbids, errors }, at) => ({
+      rule,
+      matched: permits.includes(rule) || forbids.includes(rule),
+      error: errors.find((error) => error.rule === rule.id)?.message,
+      item: isPerItem ? at : undefined,
+      comparisons: testsIn(condition).map((test) => comparisonOf(test, everyInputs[at] as Inputs)),
+    }))
+  })
+}

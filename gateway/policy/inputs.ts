@@ -1,0 +1,188 @@
+// What the rules read for one call: one path at a time for the analysis, or all at once for Cedar.
+
+import { type FactSpec, named, type ToolSpec } from '../model/bundle-source.ts'
+import type { FactReading } from '../model/fact.ts'
+import type { AttributeValue, Principal } from '../model/principal.ts'
+import type { CedarJson, CedarRequest } from './cedar.ts'
+import { type ClockField, localTime, SECOND_MS, spanOfField, wholeSecond } from './clock.ts'
+import type { Path } from './expr.ts'
+import { pathText } from './expr-text.ts'
+import type { Guards } from './guards.ts'
+import type { MeterInput, Question } from './policy.ts'
+import { Entity, type RecordValue, toCedarJson, type Value } from './values.ts'
+import { kindOfAttribute, type Vocabulary } from './vocabulary.ts'
+
+/** What stays the same from one call of a tool to the next. */
+export interface Layout {
+  readonly vocabulary: Vocabulary
+  readonly tool: ToolSpec
+  /** Positions in a question. */
+  readonly meters: ReadonlyMap<string, number>
+  readonly facts: ReadonlyMap<string, number>
+  /** Those of the principal that rules read. */
+  readonly attributes: readonly string[]
+}
+
+export interface Inputs {
+  readonly layout: Layout
+  readonly question: Question
+  /** Converted, and cut down to what rules read. */
+  readonly args: Value
+  readonly item: Value | undefined
+}
+
+/** Why a rule has no answer. It names no reading, so it is the same for all states that guards admit. */
+export class RuleFailure {
+  readonly message: string
+
+  constructor(message: string) {
+    this.message = message
+  }
+}
+
+/** Stands for the records that rules may look into but not use whole. */
+const CONTAINER: RecordValue = {}
+const FACT_TYPES = { string: 'string', integer: 'number', boolean: 'boolean' }
+
+/** The value at the first `length` names of `path`; undefined if it is absent. */
+export function lookUp(inputs: Inputs, path: Path, length: number, guards: Guards): Value | undefined {
+  const { layout, question } = inputs
+  if (path[0] === 'principal') {
+    if (length === 1) return new Entity('Agent', question.principal.id)
+    return checkedAttribute(question.principal, path[1] as string, layout.vocabulary)
+  }
+  if (path[0] === 'action') return length === 1 ? new Entity('Action', layout.tool.name) : undefined
+  if (path[0] === 'resource') return length === 1 ? new Entity('Upstream', layout.tool.upstream) : undefined
+  if (length === 1) return CONTAINER
+  if (path[1] === 'args') return descend(inputs.args, path, length)
+  if (path[1] === 'item') return descend(inputs.item, path, length)
+  if (length === 2) return CONTAINER
+
+  const name = path[2] as string
+  if (path[1] === 'time') return timeField(name, inputs, guards)
+  if (path[1] === 'meters') {
+    const meter = question.meters[layout.meters.get(name) ?? -1]
+    return meter && (length === 3 ? CONTAINER : meterField(meter, path[3] as string))
+  }
+  const fact = question.facts[layout.facts.get(name) ?? -1]
+  return fact && (length === 3 ? CONTAINER : factField(fact, path, layout.vocabulary))
+}
+
+function descend(from: Value | undefined, path: Path, length: number): Value | undefined {
+  let value = from
+  for (let at = 2; at < length && value !== undefined; at++)
+    value = named(value as RecordValue, path[at] as string)
+  return value
+}
+
+function attributeOf(principal: Principal, name: string): AttributeValue | undefined {
+  switch (name) {
+    case 'id':
+    case 'tenant':
+    case 'trust':
+    case 'scopes':
+    case 'depth':
+    case 'user':
+    case 'task':
+      return principal[name]
+    default:
+      return named(principal.attributes, name)
+  }
+}
+
+/** To Cedar a value of another type is merely unequal, which would let it slip past a forbid. */
+function checkedAttribute(principal: Principal, name: string, vocabulary: Vocabulary): Value | undefined {
+  const value = attributeOf(principal, name)
+  const kind = vocabulary.principal.attribute?.(name)?.kind
+  if (value === undefined || kindOfAttribute(value) === kind) return value
+  throw new RuleFailure(`${pathText(['principal', name])} is not a ${kind}.`)
+}
+
+function meterField(meter: MeterInput, field: string): Value | undefined {
+  if (field === 'used') return meter.committed + meter.held
+  if (field === 'after') return meter.committed + meter.held + meter.charge
+  return meter[field as keyof MeterInput]
+}
+
+function confirmedValue({ status, value }: FactReading): Value | undefined {
+  return status === 'confirmed' ? value : undefined
+}
+
+function factField(fact: FactReading, path: Path, { source }: Vocabulary): Value | undefined {
+  if (path[3] !== 'value') return fact[path[3] as 'status' | 'version']
+  const value = confirmedValue(fact)
+  const { type } = source.facts[path[2] as string] as FactSpec
+  if (value === undefined || typeof value === FACT_TYPES[type]) return value
+  throw new RuleFailure(`${pathText(path)} was stored with a type other than ${type}.`)
+}
+
+function timeField(field: string, { layout, question: { now } }: Inputs, guards: Guards): number {
+  if (field === 'now') {
+    const second = wholeSecond(now)
+    guards.keepTime(second, second + SECOND_MS)
+    return second
+  }
+  const { timezone } = layout.vocabulary.source
+  const { from, until } = spanOfField(field as ClockField, now, timezone)
+  guards.keepTime(from, until)
+  return localTime(now, timezone)[field as ClockField]
+}
+
+export function isWithin(entity: Entity, ancestor: Entity, { layout, question }: Inputs): boolean {
+  if (entity.type === ancestor.type && entity.id === ancestor.id) return true
+  if (entity.type === 'Action') {
+    return (
+      entity.id === layout.tool.name && ancestor.type === 'Action' && layout.tool.tags.includes(ancestor.id)
+    )
+  }
+  const { id, tenant, groups } = question.principal
+  if (entity.type !== 'Agent' || entity.id !== id) return false
+  return ancestor.type === 'Group'
+    ? groups.includes(ancestor.id)
+    : ancestor.type === 'Tenant' && ancestor.id === tenant
+}
+
+function recordOf<T>(entries: readonly (readonly [string, T | undefined])[]): Record<string, CedarJson> {
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined)) as Record<string, CedarJson>
+}
+
+/** Holds only the entities of this call: Cedar's time grows with each one that it is given. */
+export function cedarRequest({ layout, question, args, item }: Inputs): CedarRequest {
+  const { tool, vocabulary } = layout
+  const { id, tenant, groups } = question.principal
+  const principal = { type: 'Agent', id }
+  const action = { type: 'Action', id: tool.name }
+  const meters = [...layout.meters].map(([name, at]) => {
+    const meter = question.meters[at]
+    const fields = ['used', 'committed', 'held', 'charge', 'after', 'charged', 'limit']
+    return [name, meter && recordOf(fields.map((field) => [field, meterField(meter, field)]))] as const
+  })
+  const facts = [...layout.facts].map(([name, at]) => {
+    const fact = question.facts[at]
+    return [
+      name,
+      fact && { status: fact.status, version: fact.version, value: confirmedValue(fact) },
+    ] as const
+  })
+  const now = { __extn: { fn: 'datetime', arg: new Date(wholeSecond(question.now)).toISOString() } }
+  return {
+    principal,
+    action,
+    resource: { type: 'Upstream', id: tool.upstream },
+    context: {
+      args: toCedarJson(args),
+      ...(item === undefined ? {} : { item: toCedarJson(item) }),
+      meters: recordOf(meters),
+      facts: recordOf(facts.map(([name, fact]) => [name, fact && recordOf(Object.entries(fact))])),
+      time: { now, ...localTime(question.now, vocabulary.source.timezone) },
+    },
+    entities: [
+      {
+        uid: principal,
+        attrs: recordOf(layout.attributes.map((name) => [name, attributeOf(question.principal, name)])),
+        parents: [{ type: 'Tenant', id: tenant }, ...groups.map((group) => ({ type: 'Group', id: group }))],
+      },
+      { uid: action, attrs: {}, parents: tool.tags.map((tag) => ({ type: 'Action', id: tag })) },
+    ],
+  }
+}

@@ -1,0 +1,73 @@
+// What Cedar's comparisons and methods make of values.
+
+import type { Comparison, Operator } from './expr.ts'
+import { areEqual, memberOf, type Value } from './values.ts'
+
+export const DAY_MS = 86_400_000
+
+type Room = readonly [low: number, high: number]
+
+const BELOW: Room = [-Infinity, -1]
+const AT_MOST: Room = [-Infinity, 0]
+const LEVEL: Room = [0, 0]
+const AT_LEAST: Room = [0, Infinity]
+const ABOVE: Room = [1, Infinity]
+
+const UNITS_MS = { toDays: DAY_MS, toHours: 3_600_000, toMinutes: 60_000, toSeconds: 1000, toMilliseconds: 1 }
+
+export function compare(op: Comparison, a: Value, b: Value): boolean {
+  switch (op) {
+    case '==':
+      return areEqual(a, b)
+    case '!=':
+      return !areEqual(a, b)
+    case '<':
+      return a < b
+    case '<=':
+      return a <= b
+    case '>':
+      return a > b
+    case '>=':
+      return a >= b
+  }
+}
+
+/** The range around `difference` (left minus right) in which the comparison keeps its truth value. */
+export function roomOf(op: Comparison, difference: number): Room {
+  if (op === '<' || op === '>=') return difference < 0 ? BELOW : AT_LEAST
+  if (op === '>' || op === '<=') return difference > 0 ? ABOVE : AT_MOST
+  return difference < 0 ? BELOW : difference > 0 ? ABOVE : LEVEL
+}
+
+export function applyMethod(method: Operator, target: Value, argument: Value): Value {
+  const set = target as readonly Value[]
+  const time = target as number
+  switch (method) {
+    case 'contains':
+      return set.some((member) => areEqual(member, argument))
+    case 'containsAll':
+      return (argument as readonly Value[]).every(memberOf(set))
+    case 'containsAny':
+      return (argument as readonly Value[]).some(memberOf(set))
+    case 'isEmpty':
+      return set.length === 0
+    case 'lessThan':
+      return target < argument
+    case 'lessThanOrEqual':
+      return target <= argument
+    case 'greaterThan':
+      return target > argument
+    case 'greaterThanOrEqual':
+      return target >= argument
+    case 'offset':
+      return time + (argument as number)
+    case 'durationSince':
+      return time - (argument as number)
+    case 'toDate':
+      return Math.floor(time / DAY_MS) * DAY_MS
+    case 'toTime':
+      return time - Math.floor(time / DAY_MS) * DAY_MS
+    default:
+      return Math.trunc(time / UNITS_MS[method as keyof typeof UNITS_MS]) + 0
+  }
+}

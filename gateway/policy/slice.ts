@@ -1,0 +1,140 @@
+// A few rules for one tool, and how Cedar is asked about them.
+
+import type { LRUCache } from 'lru-cache'
+import { refuse, showPath } from '../arguments/values.ts'
+import { named, type ToolSpec } from '../model/bundle-source.ts'
+import { isJsonObject, type JsonValue } from '../model/json.ts'
+import { Analysis } from './analysis.ts'
+import { PreparsedSet } from './cedar.ts'
+import { convert } from './convert.ts'
+import { Guards } from './guards.ts'
+import { cedarRequest, type Inputs, type Layout, RuleFailure } from './inputs.ts'
+import { follow, type Place, type Reads, readsAt, readsOf } from './place.ts'
+import type { Decision, Question, RuleError } from './policy.ts'
+import type { ParsedRule } from './rule-reader.ts'
+import { namesIn, type Vocabulary } from './vocabulary.ts'
+
+/** Cedar's answer for one set of inputs. */
+export type Verdict = Pick<Decision, 'permits' | 'forbids' | 'errors'>
+export type VerdictCache = LRUCache<string, Verdict>
+
+interface Read {
+  readonly place: Place
+  readonly reads: Reads
+}
+
+const DISAGREEMENT =
+  'Cedar and the analysis that derives guards disagree on this rule. Please report it as a bug.'
+
+let sliceCount = 0
+
+export class Slice {
+  /** Their conditions are cut down to what is left to find out for this tool. */
+  readonly rules: readonly ParsedRule[]
+  readonly layout: Layout
+  private readonly cache: VerdictCache
+  private readonly cachePrefix = `${sliceCount++}:`
+  private readonly args: Read | undefined
+  private readonly item: Read | undefined
+  private readonly listPath: readonly string[]
+  private preparsed: PreparsedSet | undefined
+
+  constructor(rules: readonly ParsedRule[], tool: ToolSpec, vocabulary: Vocabulary, cache: VerdictCache) {
+    this.rules = rules
+    this.cache = cache
+    const allReads = readsOf(rules.map(({ condition }) => condition))
+    const readAt = (...path: string[]): Read | undefined => {
+      const reads = readsAt(allReads, path)
+      return reads && { reads, place: follow(vocabulary.variablesOf(tool), path).place }
+    }
+    const namesAt = (...path: string[]): string[] => [...(readsAt(allReads, path)?.attributes.keys() ?? [])]
+    const positions = (names: string[]): Map<string, number> =>
+      new Map([...new Set(names)].map((name, at) => [name, at]))
+    this.args = readAt('context', 'args')
+    this.item = readAt('context', 'item')
+    this.listPath = tool.each === undefined ? [] : namesIn(tool.each).slice(1)
+    this.layout = {
+      vocabulary,
+      tool,
+      meters: positions([...Object.keys(tool.charges), ...namesAt('context', 'meters')]),
+      facts: positions(namesAt('context', 'facts')),
+      attributes: namesAt('principal'),
+    }
+  }
+
+  /** Whether the rules are asked once for each element of the tool's `each`. */
+  get readsItems(): boolean {
+    return this.item !== undefined
+  }
+
+  /** Never empty. Throws a Refusal. */
+  inputsOf(question: Question): Inputs[] {
+    const { layout, item, listPath } = this
+    const args = this.args ? convert(question.args, this.args.place, this.args.reads, []) : {}
+    if (item === undefined) return [{ layout, question, args, item: undefined }]
+
+    let list: JsonValue | undefined = question.args
+    for (const name of listPath) list = isJsonObject(list) ? named(list, name) : undefined
+    // "Every element passes" is true of an empty list, which would then need no permit at all.
+    if (!Array.isArray(list) || list.length === 0 || list.includes(null)) {
+      refuse(
+        `Rules judge each element of ${showPath(listPath)}, so it needs at least one, and none may be null.`,
+      )
+    }
+    return list.map((element, at) => ({
+      layout,
+      question,
+      args,
+      item: convert(element, item.place, item.reads, [...listPath, at]),
+    }))
+  }
+
+  /** Cedar's answer, remembered from any call on which every test came out the same. */
+  judge(inputs: Inputs, guards: Guards): Verdict {
+    const analysis = new Analysis(inputs, guards)
+    let hasFailed = false
+    for (const rule of this.rules) if (outcomeOf(rule, analysis) instanceof RuleFailure) hasFailed = true
+    if (hasFailed) return this.ask(inputs, true)
+
+    const key = this.cachePrefix + analysis.outcomes()
+    const known = this.cache.get(key)
+    if (known !== undefined) return known
+    const verdict = this.ask(inputs, true)
+    if (verdict.errors.length === 0)
+      this.cache.set(key, verdict, { size: 8 + verdict.permits.length + verdict.forbids.length })
+    return verdict
+  }
+
+  /**
+   * The analysis adds the errors that Cedar does not see: a value of the wrong type, or one too large for
+   * the ledger. If its guards are to be used, it must also have followed the same course as Cedar.
+   */
+  ask(inputs: Inputs, isGuarded: boolean): Verdict {
+    this.preparsed ??= new PreparsedSet(this.rules.map(({ asPermit }) => asPermit))
+    const answer = this.preparsed.evaluate(cedarRequest(inputs))
+    const analysis = new Analysis(inputs, new Guards(inputs.question.meters))
+    const errors: RuleError[] = []
+    const matched = this.rules.flatMap((parsed, at) => {
+      const outcome = outcomeOf(parsed, analysis)
+      const isMatch = answer.matched.has(at)
+      const doubt = isGuarded && outcome !== isMatch ? DISAGREEMENT : undefined
+      const message = outcome instanceof RuleFailure ? outcome.message : (answer.errors.get(at) ?? doubt)
+      if (message !== undefined) errors.push({ rule: parsed.rule.id, message })
+      return isMatch && message === undefined ? [parsed.rule] : []
+    })
+    return {
+      permits: matched.filter(({ effect }) => effect === 'permit'),
+      forbids: matched.filter(({ effect }) => effect === 'forbid'),
+      errors,
+    }
+  }
+}
+
+function outcomeOf({ condition }: ParsedRule, analysis: Analysis): boolean | RuleFailure {
+  try {
+    return analysis.test(condition)
+  } catch (error) {
+    if (error instanceof RuleFailure) return error
+    throw error
+  }
+}
