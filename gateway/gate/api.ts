@@ -3,6 +3,7 @@
 
 import type { Readable } from 'node:stream'
 import type { Bundle } from '../bundle/bundle.ts'
+import type { Publication } from '../bundle/bundles.ts'
 import type { Limits, Retention, WebhookConfig } from '../config/config.ts'
 import type { Ledger } from '../ledger/ledger.ts'
 import type { Answer } from '../model/answer.ts'
@@ -12,12 +13,16 @@ import type { Args, JsonValue } from '../model/json.ts'
 import type { Caller, Operator } from '../model/principal.ts'
 import type { MeterView, Refusal } from '../model/refusal.ts'
 import type { RuleExplanation } from '../policy/policy.ts'
+import type { ControlChange } from '../state/controls.ts'
 import type { FactItem } from '../state/facts.ts'
 import type { MeterItem } from '../state/meters.ts'
 import type { Runtime } from '../state/runtime.ts'
+import type { TokenRequest } from '../state/tokens.ts'
 import type { Log } from '../telemetry/log.ts'
 import type { Observer } from '../telemetry/observer.ts'
 import type { Progress, Upstream } from '../upstream/upstream.ts'
+
+export type { ControlChange, Publication, TokenRequest }
 
 export interface CallRequest {
   readonly caller: Caller
@@ -58,14 +63,6 @@ export interface Wait {
   readonly signal?: AbortSignal | undefined
 }
 
-export interface TokenRequest {
-  readonly task?: string | undefined
-  readonly tools?: readonly string[] | undefined
-  readonly scopes?: readonly string[] | undefined
-  readonly ttlMs?: number | undefined
-  readonly limits?: Readonly<Record<string, number>> | undefined
-}
-
 export interface MintedToken {
   readonly token: string
   readonly id: string
@@ -100,12 +97,6 @@ export type ControlTarget =
   | { readonly kind: 'agent'; readonly tenant: string; readonly id: string }
   | { readonly kind: 'tool'; readonly tenant: string | undefined; readonly id: string }
   | { readonly kind: 'tenant'; readonly id: string }
-
-/** `trust: null` goes back to the configured level. */
-export interface ControlChange {
-  readonly frozen?: boolean | undefined
-  readonly trust?: number | null | undefined
-}
 
 export interface ControlState {
   readonly frozen: boolean
@@ -188,11 +179,6 @@ export interface CoreOptions {
   readonly observer?: Observer | undefined
   /** Time and chance. Simulations and policy tests bring their own. */
   readonly runtime?: Runtime | undefined
-}
-
-export interface Publication {
-  readonly generation: number
-  readonly changed: boolean
 }
 
 export interface Core {

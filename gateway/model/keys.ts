@@ -66,6 +66,9 @@ export const tenantKey = (tenant: string): string => `n/${segment(tenant)}`
 export const toolKey = (tenant: string | undefined, tool: string): string =>
   `t/${tenant === undefined ? ALL_TENANTS : segment(tenant)}/${tool}`
 export const tokenKey = (tenant: string, id: string): string => `k/${segment(tenant)}/${id}`
+/** Controls, tokens, overrides and facts: the records that decisions read. */
+export const isStateKey = (key: string): boolean => key[1] === '/' && 'antklf'.includes(key[0] as string)
+export const outboxKey = (event: string, hook: string): string => `w/${event}/${hook}`
 export const bundleSourceKey = (generation: number): string => `b/${generation}`
 export const gatewayKey = (id: string): string => `g/${id}`
 

@@ -33,6 +33,16 @@ export interface Caller {
   readonly expiresAt?: number | undefined
 }
 
+/** A caller owns what it and its descendants made: calls, and tokens. */
+export function owns(owner: Caller, maker: Caller): boolean {
+  return (
+    owner.tenant === maker.tenant &&
+    owner.agent === maker.agent &&
+    owner.user === maker.user &&
+    owner.chain.every((token, depth) => maker.chain[depth] === token)
+  )
+}
+
 export interface Operator {
   readonly id: string
   readonly roles: readonly string[]

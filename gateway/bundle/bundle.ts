@@ -1,0 +1,50 @@
+import { Keyring } from '../identity/keyring.ts'
+import { type BundleSource, named } from '../model/bundle-source.ts'
+import { compilePolicies } from '../policy/compile.ts'
+import type { Policies } from '../policy/policy.ts'
+import { compileTool, type Tool } from './tool.ts'
+
+/** A bundle's place in the ledger. */
+export interface Imprint {
+  readonly generation: number
+  /** The version of the ledger's `bundle` record while this is the current one. Every decision guards it. */
+  readonly version: string
+  /** Fingerprints of keys that were removed or replaced. */
+  readonly dead: readonly string[]
+}
+
+/** No ledger has this version, so nothing can be released under it. */
+const UNPUBLISHED: Imprint = { generation: 0, version: 'unpublished', dead: [] }
+
+/** All that a decision depends on, ready to use. It never changes: a reload makes a new one. */
+export class Bundle {
+  readonly source: BundleSource
+  readonly policies: Policies
+  readonly generation: number
+  readonly version: string
+  readonly keyring: Keyring
+  readonly #tools = new Map<string, Tool>()
+
+  constructor(source: BundleSource, policies: Policies, imprint: Imprint) {
+    this.source = source
+    this.policies = policies
+    this.generation = imprint.generation
+    this.version = imprint.version
+    this.keyring = new Keyring(source, imprint.dead)
+  }
+
+  /** Compiled at first use, so that a thousand tools do not slow the start. */
+  tool(name: string): Tool | undefined {
+    const known = this.#tools.get(name)
+    const spec = known === undefined ? named(this.source.tools, name) : undefined
+    if (spec === undefined) return known
+    const tool = compileTool(spec, this.source, this.policies)
+    this.#tools.set(name, tool)
+    return tool
+  }
+}
+
+/** Throws ConfigError. */
+export function compileBundle(source: BundleSource, imprint: Imprint = UNPUBLISHED): Bundle {
+  return new Bundle(source, compilePolicies(source), imprint)
+}

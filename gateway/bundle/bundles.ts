@@ -1,0 +1,146 @@
+import { LedgerUnavailable } from '../ledger/ledger.ts'
+import type { BundleSource } from '../model/bundle-source.ts'
+import { ABSENT } from '../model/step.ts'
+import { compilePolicies } from '../policy/compile.ts'
+import type { Policies } from '../policy/policy.ts'
+import type { Store } from '../state/store.ts'
+import type { Log } from '../telemetry/log.ts'
+import { Bundle, compileBundle } from './bundle.ts'
+import { hashOf, nextEdition } from './edition.ts'
+import type { Presence } from './presence.ts'
+import { type Pointer, readEdition, readPointer, type Shelved, shelve } from './shelf.ts'
+
+const MAX_TRIES = 20
+
+export interface Publication {
+  readonly generation: number
+  readonly changed: boolean
+}
+
+/** Keeps this gateway on the ledger's bundle, and publishes new ones. Shard 0 has the last word. */
+export class Bundles {
+  #current: Bundle
+  #shelved: Shelved | undefined
+  readonly #store: Store
+  readonly #log: Log
+  /** Loading and publishing take turns, so that a slow read cannot undo a newer publication. */
+  #turn: Promise<unknown> = Promise.resolve()
+  #waitingSync: Promise<void> | undefined
+
+  /** Throws ConfigError. Nothing can be released until `start` has put a bundle in the ledger or found one. */
+  constructor(store: Store, source: BundleSource, log: Log) {
+    this.#store = store
+    this.#log = log
+    this.#current = compileBundle(source)
+  }
+
+  get current(): Bundle {
+    return this.#current
+  }
+
+  async start(presence: Presence): Promise<void> {
+    const { source, policies } = this.#current
+    if ((await this.#store.head(0)).halted !== undefined) {
+      this.#log.warn('The ledger is halted, so these files were not published. Reload after resuming')
+      return this.sync()
+    }
+    const { generation } = await readPointer(this.#store, 0)
+    const found = await readEdition(this.#store, 0, generation)
+    if (found?.edition.superseded.includes(hashOf(source)) && (await presence.isAnotherAlive())) {
+      this.#log.warn("These files were superseded, so the ledger's bundle stays. Reload to publish them")
+      return this.sync()
+    }
+    await this.#inTurn(() => this.#publish(source, policies, undefined))
+  }
+
+  /** Resolves once `current` is no older than the ledger's bundle was when this was asked. */
+  sync(): Promise<void> {
+    this.#waitingSync ??= this.#inTurn(() => {
+      this.#waitingSync = undefined
+      return this.#load()
+    })
+    return this.#waitingSync
+  }
+
+  /** Also brings a shard up to date that a publication did not reach. */
+  async syncShard(shard: number): Promise<void> {
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
+      // The shard is read first, so what shard 0 says afterwards is at least as new.
+      const pointer = shard === 0 ? undefined : await readPointer(this.#store, shard)
+      await this.sync()
+      const shelved = this.#shelved
+      if (pointer === undefined || shelved === undefined || pointer.version === shelved.version) return
+      if (await shelve(this.#store, shard, shelved, pointer.version)) return
+    }
+    throw new LedgerUnavailable('The bundle keeps changing.', false)
+  }
+
+  /** Once this resolves, no gateway can release a call under an older bundle. */
+  async publish(source: BundleSource, by?: string): Promise<Publication> {
+    const policies = compilePolicies(source)
+    const publication = await this.#inTurn(() => this.#publish(source, policies, by))
+    await Promise.all(this.#store.shards.slice(1).map((shard) => this.syncShard(shard)))
+    return publication
+  }
+
+  /** An earlier bundle, while the ledger keeps it. */
+  async ofGeneration(shard: number, generation: number): Promise<Bundle | undefined> {
+    if (generation === this.#current.generation) return this.#current
+    const found = await readEdition(this.#store, shard, generation)
+    return found && compileBundle(found.edition.source, { ...found.edition, version: found.version })
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.#turn.then(work)
+    this.#turn = done.catch(() => {})
+    return done
+  }
+
+  async #publish(source: BundleSource, policies: Policies, by: string | undefined): Promise<Publication> {
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
+      const pointer = await readPointer(this.#store, 0)
+      const previous = this.#isLost(pointer)
+        ? this.#shelved
+        : await readEdition(this.#store, 0, pointer.generation)
+      if (previous?.version === pointer.version && previous.edition.hash === hashOf(source)) {
+        if (previous.version !== this.#current.version) this.#adopt(previous, policies)
+        return { generation: previous.edition.generation, changed: false }
+      }
+      const next = { version: this.#store.stepId(), edition: nextEdition(previous?.edition, source) }
+      if (await shelve(this.#store, 0, next, pointer.version, by)) {
+        this.#adopt(next, policies)
+        return { generation: next.edition.generation, changed: true }
+      }
+    }
+    throw new LedgerUnavailable('Other gateways keep publishing bundles.', false)
+  }
+
+  async #load(): Promise<void> {
+    const pointer = await readPointer(this.#store, 0)
+    if (pointer.version === this.#current.version) return
+    if (this.#isLost(pointer)) {
+      // Putting back what this gateway has loaded keeps removed keys dead.
+      const isHalted = (await this.#store.head(0)).halted !== undefined
+      if (!isHalted) await this.#publish(this.#current.source, this.#current.policies, undefined)
+      return
+    }
+    const found = await readEdition(this.#store, 0, pointer.generation)
+    if (found === undefined) throw new LedgerUnavailable("The ledger's bundle could not be read.", false)
+    this.#adopt(found, compilePolicies(found.edition.source))
+  }
+
+  #isLost({ version, generation }: Pointer): boolean {
+    return version === ABSENT || generation < this.#current.generation
+  }
+
+  #adopt(shelved: Shelved, policies: Policies): void {
+    const { source, generation, dead } = shelved.edition
+    this.#current = new Bundle(source, policies, { generation, version: shelved.version, dead })
+    this.#shelved = shelved
+    this.#log.info({ generation, mode: source.mode }, 'Loaded the bundle')
+    for (const holder of [...Object.values(source.agents), ...Object.values(source.operators)]) {
+      if (this.#current.keyring.isAlive(holder)) continue
+      this.#log.warn({ id: holder.id }, 'This key was removed or replaced before, and stays dead. Use a new key')
+    }
+  }
+}

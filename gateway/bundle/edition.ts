@@ -1,0 +1,68 @@
+// One generation of the bundle as the ledger stores it, with what must be remembered of the earlier ones.
+
+import { canonicalJson } from '../arguments/json.ts'
+import { fingerprintOf } from '../identity/keyring.ts'
+import { type BundleSource, type MeterSpec, named } from '../model/bundle-source.ts'
+import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
+import { digest } from '../model/digest.ts'
+import type { JsonObject } from '../model/json.ts'
+
+const REMEMBERED_HASHES = 1000
+const SHAPE_KEYS = ['per', 'window', 'counts', 'distinct'] as const
+
+type MeterShape = Pick<MeterSpec, (typeof SHAPE_KEYS)[number]>
+
+export interface Edition {
+  readonly generation: number
+  readonly hash: string
+  readonly source: BundleSource
+  /** Fingerprints of every key that was ever removed or replaced. */
+  readonly dead: readonly string[]
+  /** Hashes of the bundles before it, newest first. */
+  readonly superseded: readonly string[]
+  /** How every meter ever published counts. A removed meter's counters may still be there. */
+  readonly shapes: Readonly<Record<string, MeterShape>>
+}
+
+const canonical = (value: unknown): string => canonicalJson(value as JsonObject)
+
+export function hashOf(source: BundleSource): string {
+  return digest(canonical(source))
+}
+
+function fingerprints({ agents, operators }: BundleSource): string[] {
+  return [...Object.values(agents), ...Object.values(operators)].map(fingerprintOf)
+}
+
+function reshapedMeters(source: BundleSource, shapes: Edition['shapes']): Diagnostic[] {
+  return Object.entries(source.meters).flatMap(([name, meter]) => {
+    const shape = named(shapes, name)
+    const changed = SHAPE_KEYS.filter((key) => shape && canonical(shape[key]) !== canonical(meter[key]))
+    return changed.map((key) => ({
+      path: ['meters', name, key],
+      message: `The ledger has counted ${name} with another ${key === 'window' ? 'window or time zone' : key}: ${canonical(shape?.[key])}.`,
+      suggestion: 'Give the changed meter a new name. It starts from zero.',
+    }))
+  })
+}
+
+/** Throws ConfigError if a meter would count differently under its old name. */
+export function nextEdition(previous: Edition | undefined, source: BundleSource): Edition {
+  const mistakes = reshapedMeters(source, previous?.shapes ?? {})
+  if (mistakes.length > 0) throw new ConfigError(mistakes)
+  const hash = hashOf(source)
+  const kept = new Set(fingerprints(source))
+  const removed = previous === undefined ? [] : fingerprints(previous.source).filter((key) => !kept.has(key))
+  const earlier = previous === undefined ? [] : [previous.hash, ...previous.superseded]
+  const shapes = Object.entries(source.meters).map(
+    ([name, { per, window, counts, distinct }]) => [name, { per, window, counts, distinct }] as const,
+  )
+  return {
+    generation: (previous?.generation ?? 0) + 1,
+    hash,
+    source,
+    dead: [...new Set([...(previous?.dead ?? []), ...removed])],
+    superseded: earlier.filter((other) => other !== hash).slice(0, REMEMBERED_HASHES),
+    shapes: { ...previous?.shapes, ...Object.fromEntries(shapes) },
+  }
+}

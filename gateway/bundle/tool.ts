@@ -1,0 +1,105 @@
+// One tool, with everything that judging and settling a call needs made ready.
+
+import { compileExpression, type Expression, Missing, type Scope } from '../arguments/expression.ts'
+import { compileInput } from '../arguments/schema.ts'
+import {
+  type BundleSource,
+  type FactSpec,
+  type MeterSpec,
+  named,
+  type ToolSpec,
+} from '../model/bundle-source.ts'
+import type { JsonObject } from '../model/json.ts'
+import { normalKey } from '../model/keys.ts'
+import type { Refusal } from '../model/refusal.ts'
+import type { Policies, ToolPolicy } from '../policy/policy.ts'
+import { keyText } from '../state/per-key.ts'
+
+export type KeyReader = (scope: Scope) => readonly string[] | Missing
+
+export interface MeterUse {
+  readonly name: string
+  readonly spec: MeterSpec
+  readonly key: KeyReader
+  /** Absent when the tool's rules only read the meter. */
+  readonly amount: Expression | undefined
+  readonly settle: Expression | undefined
+}
+
+export interface FactUse {
+  readonly name: string
+  readonly spec: FactSpec
+  readonly key: KeyReader
+}
+
+export interface Tool {
+  readonly spec: ToolSpec
+  readonly policy: ToolPolicy
+  validate(args: JsonObject): Refusal | undefined
+  /** In the order of `policy.meters`. */
+  readonly meters: readonly MeterUse[]
+  /** In the order of `policy.facts`. */
+  readonly facts: readonly FactUse[]
+  /** Facts that its expressions read, such as prices. */
+  readonly operands: readonly FactUse[]
+  readonly records: readonly (FactUse & { readonly value: Expression })[]
+  readonly invalidates: readonly FactUse[]
+  readonly idempotency: KeyReader | undefined
+  readonly mayWaitForApproval: boolean
+}
+
+export function compileKey(paths: readonly string[]): KeyReader {
+  const expressions = paths.map(compileExpression)
+  return (scope) => {
+    const key: string[] = []
+    for (const expression of expressions) {
+      const value = expression.value(scope)
+      if (value instanceof Missing) return value
+      key.push(keyText(value))
+    }
+    return normalKey(key)
+  }
+}
+
+export function compileTool(spec: ToolSpec, source: BundleSource, policies: Policies): Tool {
+  const policy = policies.forTool(spec.name)
+
+  function meterUse(name: string): MeterUse {
+    const meter = named(source.meters, name) as MeterSpec
+    const charge = named(spec.charges, name)
+    const settle = charge?.settle === undefined ? undefined : compileExpression(charge.settle)
+    const amount = charge && compileExpression(charge.amount)
+    return { name, spec: meter, key: compileKey(meter.per), amount, settle }
+  }
+
+  function factUse(name: string, key?: readonly string[]): FactUse {
+    const fact = named(source.facts, name) as FactSpec
+    return { name, spec: fact, key: compileKey(key ?? fact.per) }
+  }
+
+  const meters = policy.meters.map(meterUse)
+  const records = Object.entries(spec.records).map(([name, { key, value }]) => ({
+    ...factUse(name, key),
+    value: compileExpression(value),
+  }))
+  const operands = [
+    ...meters.flatMap(({ amount, settle }) => [amount, settle]),
+    ...records.map((r) => r.value),
+  ]
+    .flatMap((expression) => expression?.paths ?? [])
+    .filter(([root]) => root === 'facts')
+    .map(([, name]) => name as string)
+
+  return {
+    spec,
+    policy,
+    validate: compileInput(spec.input),
+    meters,
+    facts: policy.facts.map((name) => factUse(name)),
+    operands: [...new Set(operands)].map((name) => factUse(name)),
+    records,
+    invalidates: spec.invalidates.map((name) => factUse(name)),
+    idempotency: spec.idempotency && compileKey(spec.idempotency),
+    mayWaitForApproval: policy.rules.some((rule) => rule.approval !== undefined),
+  }
+}

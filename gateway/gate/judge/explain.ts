@@ -1,0 +1,24 @@
+import type { Bundle } from '../../bundle/bundle.ts'
+import { Refusal } from '../../model/refusal.ts'
+import { Draft } from '../../state/draft.ts'
+import type { View } from '../../state/view.ts'
+import type { Explanation } from '../api.ts'
+import { meterViews } from '../meter-views.ts'
+import { type Case, judge, outcomeOf } from './judge.ts'
+
+/** Judges a call on the state given, and tells how each rule came out. */
+export function explain(bundle: Bundle, call: Case, view: View, at: number): Explanation {
+  const draft = new Draft('explanation', view, at)
+  const { verdict, meters, hearing } = judge(bundle, call, draft, true)
+  const details = hearing?.tool.policy.explain(hearing.question) ?? []
+  const outcome = outcomeOf(verdict)
+  return {
+    verdict: outcome === 'released' ? 'release' : outcome,
+    refusal: verdict.refusal,
+    rules: verdict.rules,
+    generation: bundle.generation,
+    at,
+    meters: meterViews({ meters, readings: draft.counters.map((counter) => view.reading(counter)) }),
+    details: details instanceof Refusal ? [] : details,
+  }
+}

@@ -1,0 +1,121 @@
+// The one decision, for every entrance and every stage. It does no I/O: what it reads through the draft
+// becomes the guards of the step that acts on it.
+
+import { Missing, type Scope } from '../../arguments/expression.ts'
+import type { Bundle } from '../../bundle/bundle.ts'
+import type { FactUse, Tool } from '../../bundle/tool.ts'
+import type { Charge, JudgedMeter, Vote } from '../../model/call.ts'
+import type { FactReading, FactValue } from '../../model/fact.ts'
+import type { Hold, Stage } from '../../model/journal.ts'
+import type { JsonObject } from '../../model/json.ts'
+import { keyedKey } from '../../model/keys.ts'
+import type { Caller, Principal } from '../../model/principal.ts'
+import { Refusal } from '../../model/refusal.ts'
+import type { Question } from '../../policy/policy.ts'
+import type { Draft } from '../../state/draft.ts'
+import { readFact } from '../../state/facts.ts'
+import { Metering } from './metering.ts'
+import { barFor, presentStanding, storedStanding } from './standing.ts'
+import { deniedBy, type Verdict, verdictOf } from './verdict.ts'
+
+export interface Case {
+  readonly caller: Caller
+  readonly tool: string
+  readonly args: JsonObject
+  readonly stage: Stage
+  /** What the call already has. */
+  readonly holds: readonly Hold[]
+  readonly votes: readonly Vote[]
+}
+
+/** What the rules were asked. */
+export interface Hearing {
+  readonly tool: Tool
+  readonly scope: Scope
+  readonly question: Question
+  /** Keys of the facts that a release invalidates. */
+  readonly invalidates: readonly string[]
+}
+
+export interface Judgement {
+  readonly verdict: Verdict
+  readonly charges: readonly Charge[]
+  readonly meters: readonly JudgedMeter[]
+  /** Absent when the call was refused before it reached the rules. */
+  readonly hearing: Hearing | undefined
+}
+
+export function outcomeOf({ refusal, awaiting }: Verdict): 'denied' | 'pending' | 'released' {
+  if (refusal !== undefined) return 'denied'
+  return awaiting.length > 0 ? 'pending' : 'released'
+}
+
+function refused(refusal: Refusal): Judgement {
+  return { verdict: deniedBy(refusal), charges: [], meters: [], hearing: undefined }
+}
+
+export function factKey(use: FactUse, scope: Scope): string | Refusal {
+  const key = use.key(scope)
+  if (key instanceof Missing) return new Refusal('denied', `The fact ${use.name} has no key: ${key.message}`)
+  return keyedKey('f', use.name, scope.principal.tenant, key)
+}
+
+/** An expression reads a fact as a rule does: it has a value only while it is confirmed. */
+export function scopeOf(
+  tool: Tool,
+  args: JsonObject,
+  principal: Principal,
+  draft: Draft,
+  result?: Scope['result'],
+): Scope {
+  function fact(name: string): FactValue | undefined {
+    const use = tool.operands.find((operand) => operand.name === name)
+    const key = use && factKey(use, scope)
+    return use !== undefined && typeof key === 'string' ? readFact(draft, key, use.spec).value : undefined
+  }
+  const scope: Scope = { tool: tool.spec.name, args, principal, result, fact }
+  return scope
+}
+
+/** With `plainly`, Cedar is asked with no cache, and the rules add no guards. */
+export function judge(bundle: Bundle, call: Case, draft: Draft, plainly = false): Judgement {
+  const standing = (call.stage === 'arrival' ? presentStanding : storedStanding)(bundle, call.caller, draft)
+  if (standing instanceof Refusal) return refused(standing)
+  const tool = bundle.tool(call.tool)
+  if (tool === undefined) {
+    return refused(new Refusal('not_found', `There is no tool named ${JSON.stringify(call.tool.slice(0, 128))}.`))
+  }
+  const bar = barFor(standing, call.tool, draft) ?? tool.validate(call.args)
+  if (bar !== undefined) return refused(bar)
+
+  const { principal, tokens } = standing
+  const scope = scopeOf(tool, call.args, principal, draft)
+  const metering = new Metering(draft, call.holds)
+  const unmeasured = metering.measure(tool, scope, tokens, bundle.source.mode === 'enforce')
+  if (unmeasured !== undefined) return refused(unmeasured)
+
+  const facts: FactReading[] = []
+  for (const use of tool.facts) {
+    const key = factKey(use, scope)
+    if (key instanceof Refusal) return refused(key)
+    facts.push(readFact(draft, key, use.spec))
+  }
+  const invalidates: string[] = []
+  for (const use of tool.invalidates) {
+    const key = factKey(use, scope)
+    if (key instanceof Refusal) return refused(key)
+    invalidates.push(key)
+  }
+
+  const question = { principal, args: call.args, meters: metering.inputs, facts, now: draft.now }
+  const decision = plainly ? tool.policy.decidePlainly(question) : tool.policy.decide(question)
+  if (decision instanceof Refusal) return refused(decision)
+  for (const guard of decision.guards) metering.addGuard(guard)
+  draft.within(decision.span.from, decision.span.until)
+  return {
+    verdict: verdictOf(bundle, decision, metering.exceeded, call),
+    charges: metering.charges,
+    meters: metering.meters,
+    hearing: { tool, scope, question, invalidates },
+  }
+}

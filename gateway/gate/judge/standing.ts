@@ -1,0 +1,72 @@
+// Who a caller is right now, and whether it may act at all.
+
+import type { Bundle } from '../../bundle/bundle.ts'
+import { agentKey, BUNDLE_KEY, tenantKey, tokenKey, toolKey } from '../../model/keys.ts'
+import type { AgentProfile, Caller, Principal } from '../../model/principal.ts'
+import { Refusal } from '../../model/refusal.ts'
+import type { Control } from '../../state/controls.ts'
+import type { Draft } from '../../state/draft.ts'
+import type { Token } from '../../state/tokens.ts'
+
+export interface Standing {
+  readonly principal: Principal
+  /** From the first one minted to the one presented. */
+  readonly tokens: readonly Token[]
+  /** Set when a freeze or trust 0 denies everything. */
+  readonly barred: Refusal | undefined
+}
+
+const REVOKED = new Refusal('unauthenticated', 'The credential has been revoked.')
+const EXPIRED = new Refusal('unauthenticated', 'The credential has expired.')
+const UNTRUSTED = new Refusal('denied', 'This agent has trust level 0, so it may do nothing.')
+
+const undelegated = new WeakMap<AgentProfile, Principal>()
+
+export function principalOf(profile: AgentProfile, trust: number, token?: Token): Principal {
+  const known = token === undefined ? undelegated.get(profile) : undefined
+  if (known?.trust === trust) return known
+  const { id, tenant, groups, user, attributes } = profile
+  const scopes = token?.scopes.filter((scope) => profile.scopes.includes(scope)) ?? profile.scopes
+  const depth = token?.caller.chain.length ?? 0
+  const principal = { id, tenant, groups, trust, user, scopes, attributes, depth, task: token?.task }
+  if (token === undefined) undelegated.set(profile, principal)
+  return principal
+}
+
+function frozen(what: string): Refusal {
+  return new Refusal('frozen', `An operator has frozen ${what}.`)
+}
+
+/** For a credential presented earlier, which may have expired since but must not have been revoked. */
+export function storedStanding(bundle: Bundle, caller: Caller, draft: Draft): Standing | Refusal {
+  draft.expect(BUNDLE_KEY, bundle.version)
+  const profile = bundle.keyring.profileOf(caller)
+  const tokens = caller.chain.map((id) => draft.read<Token>(tokenKey(caller.tenant, id)))
+  if (profile === undefined || !tokens.every((token) => token !== undefined)) return REVOKED
+
+  const agent = draft.read<Control>(agentKey(caller.tenant, caller.agent))
+  const principal = principalOf(profile, agent?.trust ?? profile.trust, tokens.at(-1))
+  let barred = principal.trust === 0 ? UNTRUSTED : undefined
+  if (agent?.frozen) barred = frozen('this agent')
+  if (draft.read<Control>(tenantKey(caller.tenant))?.frozen) barred = frozen('this tenant')
+  return { principal, tokens, barred }
+}
+
+/** For a credential that is being presented now. */
+export function presentStanding(bundle: Bundle, caller: Caller, draft: Draft): Standing | Refusal {
+  const standing = storedStanding(bundle, caller, draft)
+  return caller.expiresAt !== undefined && draft.hasPassed(caller.expiresAt) ? EXPIRED : standing
+}
+
+/** Why this caller cannot use the tool, whatever the rules say. */
+export function barFor({ principal, tokens, barred }: Standing, tool: string, draft: Draft): Refusal | undefined {
+  const isFrozen =
+    draft.read<Control>(toolKey(principal.tenant, tool))?.frozen ??
+    draft.read<Control>(toolKey(undefined, tool))?.frozen
+  if (isFrozen) return frozen(`the tool ${tool}`)
+  return barred ?? (isDelegated(tokens, tool) ? undefined : new Refusal('denied', `This token may not use ${tool}.`))
+}
+
+export function isDelegated(tokens: readonly Token[], tool: string): boolean {
+  return tokens.at(-1)?.tools?.includes(tool) ?? true
+}

@@ -1,0 +1,75 @@
+// Events that a transition raises. They are written in its own step, so none is lost or raised twice.
+
+import type { WebhookConfig } from '../../config/config.ts'
+import { type BundleSource, named } from '../../model/bundle-source.ts'
+import { type Call, type Charge, firstEvent } from '../../model/call.ts'
+import { digest } from '../../model/digest.ts'
+import type { GateEvent, OutboxItem } from '../../model/journal.ts'
+import { memberKey, outboxKey } from '../../model/keys.ts'
+import { COMMITTED, type Draft, USED } from '../../state/draft.ts'
+import { counterOf } from './holds.ts'
+import { bookedBy } from './moves.ts'
+
+function callEvent(before: Call | undefined, after: Call): GateEvent | undefined {
+  const isPending = after.state === 'pending' && after.step !== before?.step
+  // A resend that goes back into doubt is no news.
+  const isInDoubt = after.state === 'in_doubt' && (before && firstEvent(before, 'in_doubt')) === undefined
+  if (!isPending && !isInDoubt) return undefined
+  const { tenant, agent, user } = after.caller
+  const data = { tenant, call: after.id, agent, user, tool: after.tool }
+  if (isInDoubt) return { type: 'call.in_doubt', data: { ...data, cause: after.history.at(-1)?.cause } }
+  const awaiting = after.awaiting?.map(({ rule, approval, quorum, reason }) => ({ rule, approval, quorum, reason }))
+  const expiresAt = new Date(after.due).toISOString()
+  return { type: 'call.pending', data: { ...data, rules: after.rules, awaiting, expires_at: expiresAt } }
+}
+
+/** Alerts watch `committed`, which a hold that is given back cannot make cross twice. In flight, they watch holds. */
+function alerts(draft: Draft, call: Call, charge: Charge, fractions: readonly number[]): GateEvent[] {
+  const isInFlight = charge.window.kind === 'in_flight'
+  const weights = isInFlight ? USED : COMMITTED
+  const rise = isInFlight && call.state === 'released' ? charge.amount : bookedBy(call, charge)
+  const decision = call.history.findLast((event) => event.meters !== undefined)
+  const limit = decision?.meters?.find(({ name }) => name === charge.meter)?.limit
+  if (rise <= 0 || limit === undefined) return []
+
+  const { tenant } = call.caller
+  const counter = counterOf(charge, tenant)
+  const member = charge.member === undefined ? undefined : draft.counter(memberKey(counter, charge.member))
+  if (member !== undefined && !draft.isAtMost(member, weights, 0)) return []
+  const position = draft.counter(counter)
+  return fractions.flatMap((fraction) => {
+    // Rounded first, since 0.07 * 100 is a little over 7.
+    const threshold = Math.ceil(Number((fraction * limit).toPrecision(15)))
+    const isCrossed =
+      !draft.isAtMost(position, weights, threshold - rise - 1) && draft.isAtMost(position, weights, threshold - 1)
+    const data = { tenant, meter: charge.meter, key: charge.key, fraction, threshold, limit, call: call.id }
+    return isCrossed ? [{ type: 'meter.alert' as const, data }] : []
+  })
+}
+
+function raise(draft: Draft, event: GateEvent, webhooks: readonly WebhookConfig[]): void {
+  const id = draft.raise(event)
+  for (const { url, events } of webhooks) {
+    if (!events.includes(event.type)) continue
+    const item: OutboxItem = { id, hook: digest(url), at: draft.now, event, tries: 0 }
+    draft.write(outboxKey(id, item.hook), JSON.stringify(item))
+    draft.index('outbox', outboxKey(id, item.hook), draft.now)
+  }
+}
+
+export function addEvents(
+  draft: Draft,
+  before: Call | undefined,
+  after: Call,
+  meters: BundleSource['meters'],
+  webhooks: readonly WebhookConfig[],
+): void {
+  const event = callEvent(before, after)
+  if (event !== undefined) raise(draft, event, webhooks)
+  if (before?.state === after.state) return
+  for (const charge of after.charges) {
+    const fractions = charge.token === undefined ? named(meters, charge.meter)?.alerts : undefined
+    if (fractions === undefined || fractions.length === 0) continue
+    for (const alert of alerts(draft, after, charge, fractions)) raise(draft, alert, webhooks)
+  }
+}

@@ -1,0 +1,68 @@
+import type { WebhookConfig } from '../../config/config.ts'
+import type { BundleSource } from '../../model/bundle-source.ts'
+import { type Call, type CallEvent, isOpen } from '../../model/call.ts'
+import { encodeCall } from '../../model/call-codec.ts'
+import type { Judged, Subject } from '../../model/journal.ts'
+import type { Caller } from '../../model/principal.ts'
+import type { IndexName } from '../../model/step.ts'
+import type { Draft } from '../../state/draft.ts'
+import { beginInvalidation, endInvalidation } from '../../state/fact-writes.ts'
+import { addClaims } from './claims.ts'
+import { addEvents } from './events.ts'
+import { addMoves } from './moves.ts'
+
+/** What decides the events that a transition raises. */
+export interface Audience {
+  readonly meters: BundleSource['meters']
+  readonly webhooks: readonly WebhookConfig[]
+}
+
+export function subjectOf({ tenant, agent, user, chain }: Caller): Subject {
+  return { tenant, agent, user, chain }
+}
+
+function indexOf({ state }: Call): IndexName {
+  return isOpen(state) ? state : 'ended'
+}
+
+function isInvalidating(call: Call | undefined): boolean {
+  return call?.state === 'released' || call?.state === 'in_doubt'
+}
+
+function addInvalidations(draft: Draft, before: Call | undefined, after: Call): void {
+  if (isInvalidating(before) === isInvalidating(after) && after.state !== 'committed') return
+  const change = isInvalidating(after) ? beginInvalidation : endInvalidation
+  for (const key of after.invalidated ?? []) change(draft, key, after.id)
+}
+
+/** Writes a call with a new time at which it is due, and nothing else changed. */
+export function rescheduleCall(draft: Draft, call: Call): void {
+  draft.write(call.id, encodeCall(call))
+  draft.index(indexOf(call), call.id, call.due)
+}
+
+/** Adds to the draft all that follows from a call's newest event. `before` is absent if the ledger lacks the call. */
+export function recordCall(
+  draft: Draft,
+  before: Call | undefined,
+  after: Call,
+  audience: Audience,
+  judged?: Judged,
+): void {
+  // The first write gets the step's readings, and tells a repeated step from a new one.
+  rescheduleCall(draft, after)
+  if (before !== undefined && indexOf(before) !== indexOf(after)) draft.index(indexOf(before), after.id, null)
+  addMoves(draft, before, after)
+  addClaims(draft, before, after)
+  addInvalidations(draft, before, after)
+  addEvents(draft, before, after, audience.meters, audience.webhooks)
+
+  const { cause, by, note } = after.history[after.history.length - 1] as CallEvent
+  const { tenant, agent, user, chain } = after.caller
+  draft.journal(
+    cause === 'voted' ? 'voted' : after.state,
+    { tenant, agent, user, chain, trace: after.trace, call: after.id, tool: after.tool, by },
+    cause === undefined && note === undefined ? undefined : { cause, note },
+    judged,
+  )
+}

@@ -1,0 +1,59 @@
+// The outcome table: what one try at the upstream proves, and what a committed call really cost.
+
+import { Missing, type Scope } from '../../arguments/expression.ts'
+import type { Tool } from '../../bundle/tool.ts'
+import type { Answer } from '../../model/answer.ts'
+import type { ToolSpec } from '../../model/bundle-source.ts'
+import { type Call, type Charge, firstEvent } from '../../model/call.ts'
+import type { Draft } from '../../state/draft.ts'
+import { recordResult } from '../../state/fact-writes.ts'
+import { factValue } from '../../state/facts.ts'
+import type { Attempt } from '../../upstream/upstream.ts'
+import { factKey } from '../judge/judge.ts'
+import { isEffect } from './holds.ts'
+
+const REQUEST_TIMEOUT = 408
+
+export function isSuccess({ status, mcp }: Answer): boolean {
+  return mcp === undefined ? status >= 200 && status < 300 : !mcp.isError
+}
+
+function isRefusal({ refusals = ['4xx'] }: ToolSpec, { status, mcp }: Answer): boolean {
+  if (mcp !== undefined) return refusals.includes('isError')
+  if (refusals.includes(status)) return true
+  if (status >= 500) return refusals.includes('5xx')
+  return status >= 400 && status !== REQUEST_TIMEOUT && refusals.includes('4xx')
+}
+
+export function stateAfter(tool: ToolSpec, attempt: Attempt): 'committed' | 'failed' | 'in_doubt' {
+  if (attempt.kind === 'never_sent') return 'failed'
+  if (attempt.kind === 'answered') {
+    if (isSuccess(attempt.answer)) return 'committed'
+    if (isRefusal(tool, attempt.answer)) return 'failed'
+  }
+  // Even a 502 can follow an effect that happened.
+  return tool.safe ? 'failed' : 'in_doubt'
+}
+
+/** A settle value that is missing, negative or not a number books the hold. */
+export function settledCharges(charges: readonly Charge[], tool: Tool, scope: Scope): readonly Charge[] {
+  return charges.map((charge) => {
+    const settle = tool.meters.find(({ name }) => name === charge.meter)?.settle
+    if (settle === undefined || !isEffect(charge) || charge.member !== undefined) return charge
+    const cost = settle.amount(scope)
+    return cost instanceof Missing ? charge : { ...charge, booked: cost }
+  })
+}
+
+/** Writes the facts that a committed call `records`. Returns the names of those that its result did not give. */
+export function recordFacts(draft: Draft, call: Call, tool: Tool, scope: Scope): string[] {
+  const unrecorded: string[] = []
+  for (const use of tool.records) {
+    const key = factKey(use, scope)
+    const given = use.value.value(scope)
+    const value = given instanceof Missing ? undefined : factValue(given, use.spec)
+    if (typeof key !== 'string' || value === undefined) unrecorded.push(use.name)
+    else recordResult(draft, key, value, call.id, firstEvent(call, 'released')?.seq ?? 0)
+  }
+  return unrecorded
+}

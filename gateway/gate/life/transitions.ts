@@ -1,0 +1,131 @@
+// A call's life as pure functions from one Call to the next. `recordCall` turns each into a step.
+
+import type { Answer } from '../../model/answer.ts'
+import { type Call, type CallEvent, type CallState, isOpen, type StoredRefusal, type Vote } from '../../model/call.ts'
+import type { Caller } from '../../model/principal.ts'
+import { type Judgement, outcomeOf } from '../judge/judge.ts'
+import { isClaimOf } from './claims.ts'
+
+/** Above this, a response is kept only if someone can come back for it. */
+const ALWAYS_KEPT_BYTES = 16_384
+
+export type Remarks = Pick<CallEvent, 'cause' | 'by' | 'note' | 'meters'>
+
+function withEvent(call: Call, state: CallState, at: number, remarks: Remarks): readonly CallEvent[] {
+  const { meters, cause, by, note } = remarks
+  return [...call.history, { state, at, seq: 0, readings: [], meters, cause, by, note }]
+}
+
+function keeping(call: Call, keep: (claim: string) => boolean): Call['claims'] {
+  return call.claims?.filter(keep)
+}
+
+/** A call before its first decision. It is never stored like this. */
+export function arrived(id: string, caller: Caller, tool: string, args: string, trace: string): Call {
+  return { id, caller, tool, args, trace, state: 'denied', rules: [], charges: [], history: [], due: 0, step: '' }
+}
+
+export interface Decided {
+  readonly judgement: Judgement
+  readonly step: string
+  readonly now: number
+  readonly due: number
+  /** For a pending call. */
+  readonly holding: boolean
+  readonly remarks?: Remarks | undefined
+}
+
+export function decided(call: Call, { judgement, step, now, due, holding, remarks }: Decided): Call {
+  const { verdict, charges, meters, hearing } = judgement
+  const state = outcomeOf(verdict)
+  const { refusal } = verdict
+  const isFirstRelease = state === 'released' && call.state !== 'in_doubt'
+  const next: Call = {
+    ...call,
+    state,
+    rules: verdict.rules,
+    charges,
+    history: withEvent(call, state, now, { ...remarks, meters }),
+    due,
+    step,
+    refusal: refusal && { code: refusal.code, message: refusal.message, reasons: refusal.details.reasons },
+    claims: state === 'pending' ? call.claims : keeping(call, (claim) => !isClaimOf('j', claim)),
+    invalidated: isFirstRelease ? hearing?.invalidates : call.invalidated,
+    shadow: verdict.shadow,
+    awaiting: state === 'pending' ? verdict.awaiting : undefined,
+    holding: state === 'pending' ? holding : undefined,
+  }
+  return state === 'denied' ? withoutEffect(next, call.history.length === 0) : next
+}
+
+/** Frees what a call that had no effect need not keep. Its key stays, unless the caller should simply try again. */
+function withoutEffect(call: Call, freesKey: boolean): Call {
+  const claims = keeping(call, (claim) => isClaimOf('i', claim) && !freesKey)
+  return { ...call, claims, awaiting: undefined, holding: undefined, forwarded: undefined }
+}
+
+export function voted(call: Call, votes: readonly Vote[], now: number, remarks: Remarks): Call {
+  return { ...call, votes, history: withEvent(call, 'pending', now, { ...remarks, cause: 'voted' }) }
+}
+
+export interface Ending {
+  readonly now: number
+  /** How long an ended call is kept. */
+  readonly retentionMs: number
+  readonly remarks: Remarks
+  /** The upstream's answer, or else the gateway's own reason. */
+  readonly answer?: Answer | undefined
+  readonly refusal?: StoredRefusal | undefined
+}
+
+function responseFields(call: Call, answer: Answer | undefined): Pick<Call, 'response' | 'responseOmitted'> {
+  if (answer === undefined || answer.body.length <= ALWAYS_KEPT_BYTES) {
+    return { response: answer, responseOmitted: undefined }
+  }
+  const isAwaited = (call.claims?.length ?? 0) > 0 || call.history[0]?.state === 'pending'
+  if (isAwaited) return { response: answer, responseOmitted: undefined }
+  return { response: { ...answer, body: Buffer.alloc(0) }, responseOmitted: true }
+}
+
+function ended(call: Call, state: CallState, { now, retentionMs, remarks, answer, refusal }: Ending): Call {
+  const { response, responseOmitted } = responseFields(call, answer)
+  return {
+    ...call,
+    state,
+    history: withEvent(call, state, now, remarks),
+    // Its claims expire at the time that it first ended with.
+    due: isOpen(call.state) ? now + retentionMs : call.due,
+    response,
+    responseOmitted,
+    refusal,
+    forwarded: undefined,
+  }
+}
+
+/** `charges` have their real costs. */
+export function committed(call: Call, charges: Call['charges'], ending: Ending): Call {
+  const next = { ...ended(call, 'committed', ending), charges }
+  if (call.state !== 'pending') return next
+  return { ...next, claims: keeping(call, (claim) => !isClaimOf('j', claim)), awaiting: undefined }
+}
+
+export function endedWithoutEffect(
+  call: Call,
+  state: 'failed' | 'denied' | 'rejected' | 'expired' | 'cancelled',
+  ending: Ending,
+  freesKey = false,
+): Call {
+  return withoutEffect(ended(call, state, ending), freesKey)
+}
+
+export function reversed(call: Call, now: number, remarks: Remarks): Call {
+  return { ...call, state: 'reversed', history: withEvent(call, 'reversed', now, remarks) }
+}
+
+/** `due` is the first try at reconciling. */
+export function doubted(call: Call, due: number, { now, remarks, answer, refusal }: Ending): Call {
+  const history = withEvent(call, 'in_doubt', now, remarks)
+  // The first answer is the one that says most about the effect.
+  const response = call.response === undefined ? responseFields(call, answer) : undefined
+  return { ...call, ...response, state: 'in_doubt', history, due, refusal, awaiting: undefined }
+}

@@ -1,0 +1,90 @@
+// Maps a verified JWT's claims to an agent. A claim of the wrong type is refused, never guessed at.
+
+import { type BundleSource, type IssuerSpec, named } from '../model/bundle-source.ts'
+import {
+  type AgentProfile,
+  type AttributeValue,
+  DEFAULT_TENANT,
+  DEFAULT_TRUST,
+  MAX_TRUST,
+} from '../model/principal.ts'
+import { isName, MAX_NAME_LENGTH } from './names.ts'
+
+type Claims = Readonly<Record<string, unknown>>
+
+export class BadClaim extends Error {
+  constructor(claim: string, wanted: string) {
+    super(`its claim "${claim}" must be ${wanted}`)
+  }
+}
+
+/** A name with dots, such as a URL, is tried whole before it is taken as a path. */
+function claimAt(claims: Claims, name: string | undefined): unknown {
+  if (name === undefined) return undefined
+  const descend = (value: unknown, part: string): unknown =>
+    typeof value === 'object' && value !== null ? named(value as Claims, part) : undefined
+  return named(claims, name) ?? name.split('.').reduce(descend, claims) ?? undefined
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && !/\p{Surrogate}/u.test(value)
+}
+
+function nameClaim(claims: Claims, claim: string): string {
+  const value = claimAt(claims, claim)
+  const text = Number.isSafeInteger(value) ? String(value) : value
+  if (typeof text === 'string' && isName(text)) return text
+  throw new BadClaim(claim, `text of 1 to ${MAX_NAME_LENGTH} characters, with no control character`)
+}
+
+/** OAuth writes scopes as one text with spaces between them. */
+function listClaim(claims: Claims, claim: string | undefined, separator?: string): readonly string[] {
+  const value = claimAt(claims, claim) ?? []
+  if (isText(value)) return (separator === undefined ? [value] : value.split(separator)).filter(Boolean)
+  if (Array.isArray(value) && value.every(isText)) return value
+  throw new BadClaim(claim as string, 'text or a list of texts')
+}
+
+function trustClaim(claims: Claims, claim: string | undefined): number {
+  const value = claimAt(claims, claim) ?? DEFAULT_TRUST
+  if (typeof value === 'number' && Number.isInteger(value) && value >= 0 && value <= MAX_TRUST) return value
+  throw new BadClaim(claim as string, `a whole number from 0 to ${MAX_TRUST}`)
+}
+
+function attributeClaim(claims: Claims, claim: string, example: AttributeValue): AttributeValue {
+  if (Array.isArray(example)) return listClaim(claims, claim)
+  const value = claimAt(claims, claim)
+  if (typeof example === 'string' && Number.isSafeInteger(value)) return String(value)
+  if (
+    typeof value === typeof example &&
+    (isText(value) || Number.isSafeInteger(value) || value === !!value)
+  ) {
+    return value as AttributeValue
+  }
+  const wanted = { string: 'text', number: 'a whole number' }[typeof example as string] ?? 'true or false'
+  throw new BadClaim(claim, wanted)
+}
+
+/** Throws BadClaim. */
+export function profileFrom(
+  claims: Claims,
+  issuer: IssuerSpec,
+  agents: BundleSource['agents'],
+): AgentProfile {
+  const names = issuer.claims
+  const attributes = Object.entries(names.attributes)
+    .filter(([, claim]) => claimAt(claims, claim) !== undefined)
+    .map(([name, claim]) => {
+      const holder = Object.values(agents).find((agent) => Object.hasOwn(agent.attributes, name))
+      return [name, attributeClaim(claims, claim, holder?.attributes[name] ?? '')] as const
+    })
+  return {
+    id: nameClaim(claims, names.id),
+    tenant: names.tenant === undefined ? DEFAULT_TENANT : nameClaim(claims, names.tenant),
+    user: claimAt(claims, names.user) === undefined ? undefined : nameClaim(claims, names.user as string),
+    groups: listClaim(claims, names.groups),
+    scopes: listClaim(claims, names.scopes, ' '),
+    trust: trustClaim(claims, names.trust),
+    attributes: Object.fromEntries(attributes),
+  }
+}

@@ -1,0 +1,80 @@
+// Every way in which a fact changes. Each raises its version and adds to its history.
+
+import type { FactSpec } from '../model/bundle-source.ts'
+import type { FactValue } from '../model/fact.ts'
+import type { Draft } from './draft.ts'
+import { type Claim, type Fact, type Revision, readFact } from './facts.ts'
+import { annexOf, stateOf } from './view.ts'
+
+const HISTORY_LENGTH = 20
+
+type Change = Omit<Fact, 'version'>
+
+function latestFact(draft: Draft, key: string): Fact | undefined {
+  return stateOf<Fact>(draft.latest(key))
+}
+
+function revise(draft: Draft, key: string, change: Change, source: string, value?: FactValue): void {
+  const version = (latestFact(draft, key)?.version ?? 0) + 1
+  const revision: Revision = { version, status: change.status, value, source, at: draft.now }
+  const history = [revision, ...(annexOf<Revision[]>(draft.latest(key)) ?? [])].slice(0, HISTORY_LENGTH)
+  draft.put(key, { ...change, version }, { listed: true, annex: history })
+}
+
+/** False, with nothing written, while a call that invalidates the fact has not ended. */
+export function confirm(draft: Draft, key: string, value: FactValue, source: string): boolean {
+  if (latestFact(draft, key)?.invalidators !== undefined) return false
+  revise(draft, key, { status: 'confirmed', claim: { value, source, at: draft.now } }, source, value)
+  return true
+}
+
+/** An agent's word never confirms a fact, and never ends a contradiction. False if nothing changed. */
+export function report(draft: Draft, key: string, spec: FactSpec, value: FactValue, source: string): boolean {
+  const fact = latestFact(draft, key)
+  const agrees = fact?.claim?.value === value
+  if (agrees && readFact(draft, key, spec).status === 'confirmed') return false
+  revise(draft, key, reported(fact, { value, source, at: draft.now }, agrees), source, value)
+  return true
+}
+
+function reported(fact: Fact | undefined, claim: Claim, agrees: boolean): Change {
+  if (fact?.invalidators !== undefined) return fact
+  if (fact?.rival !== undefined)
+    return { ...fact, status: 'contradicted', rival: agrees ? fact.rival : claim }
+  if (fact?.claim === undefined || fact.claim.source === claim.source) return { status: 'uncertain', claim }
+  if (!agrees) return { status: 'contradicted', claim: fact.claim, rival: claim }
+  // The first source stays, so that the second cannot later change the value without contradicting it.
+  return { status: 'uncertain', claim: { ...fact.claim, at: claim.at } }
+}
+
+export function beginInvalidation(draft: Draft, key: string, callId: string): void {
+  const fact = latestFact(draft, key)
+  const invalidators = [...(fact?.invalidators ?? []), callId]
+  revise(draft, key, { ...fact, status: 'needs_verification', invalidators }, `call:${callId}`)
+}
+
+export function endInvalidation(draft: Draft, key: string, callId: string): void {
+  const fact = latestFact(draft, key)
+  const others = fact?.invalidators?.filter((id) => id !== callId) ?? []
+  const invalidators = others.length > 0 ? others : undefined
+  revise(draft, key, { ...fact, status: 'needs_verification', invalidators }, `call:${callId}`)
+}
+
+/** What a committed call saw may be older than a write made after its release, at `releasedSeq`. */
+export function recordResult(
+  draft: Draft,
+  key: string,
+  value: FactValue,
+  callId: string,
+  releasedSeq: number,
+): void {
+  const source = `call:${callId}`
+  const hasMoved = (draft.record(key)?.seq ?? 0) > releasedSeq
+  if (!hasMoved) {
+    confirm(draft, key, value, source)
+    return
+  }
+  const fact = latestFact(draft, key)
+  if (fact?.claim?.value !== value)
+    revise(draft, key, { ...fact, status: 'needs_verification' }, source, value)
+}

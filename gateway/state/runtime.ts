@@ -1,0 +1,21 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import { randomHex } from '../model/random.ts'
+
+/** All the time and chance that the gate uses, so that a simulation can replay a run from its seed. */
+export interface Runtime {
+  /** Milliseconds since any fixed moment. Only the ledger knows the date. */
+  monotonic(): number
+  /** Ends early, and without an error, when the signal fires. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>
+  /** From 0 up to 1. */
+  random(): number
+  /** For ids and secrets. */
+  hex(digits: number): string
+}
+
+export const systemRuntime: Runtime = {
+  monotonic: () => performance.now(),
+  sleep: (ms, signal) => delay(ms, undefined, { signal }).catch(() => {}),
+  random: Math.random,
+  hex: randomHex,
+}
