@@ -1,12 +1,16 @@
 import { defineConfig } from 'vitest/config'
 
-export default defineConfig({
+/** These need the npm registry, git, helm and nginx, so `npm run test:install` runs them and `npm test` does not. */
+const INSTALL = ['test/package/**/*.test.ts', 'test/helm/**/*.test.ts']
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['gateway/**/*.test.ts', 'test/**/*.test.ts'],
+    include: mode === 'install' ? INSTALL : ['gateway/**/*.test.ts', 'test/**/*.test.ts'],
+    exclude: mode === 'install' ? [] : INSTALL,
     globalSetup: ['test/support/global-setup.ts'],
     // Tests wait on conditions, so these only matter on a busy machine or when something hangs.
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
   },
-})
+}))
