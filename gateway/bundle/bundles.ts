@@ -140,7 +140,10 @@ export class Bundles {
     this.#log.info({ generation, mode: source.mode }, 'Loaded the bundle')
     for (const holder of [...Object.values(source.agents), ...Object.values(source.operators)]) {
       if (this.#current.keyring.isAlive(holder)) continue
-      this.#log.warn({ id: holder.id }, 'This key was removed or replaced before, and stays dead. Use a new key')
+      this.#log.warn(
+        { id: holder.id },
+        'This key was removed or replaced before, and stays dead. Use a new key',
+      )
     }
   }
 }

@@ -106,6 +106,13 @@ export interface ControlState {
   readonly inFlight: readonly string[]
 }
 
+/** `limit: null` removes the override. */
+export interface LimitOverride {
+  readonly meter: string
+  readonly key: readonly JsonValue[]
+  readonly limit: number | null
+}
+
 export interface Explanation {
   readonly verdict: 'release' | 'pending' | 'denied'
   readonly refusal: Refusal | undefined
@@ -140,11 +147,7 @@ export interface Desk {
     change: ControlChange,
     drain?: Wait,
   ): Promise<ControlState | Refusal>
-  setLimit(
-    operator: Operator,
-    tenant: string,
-    override: { readonly meter: string; readonly key: readonly JsonValue[]; readonly limit: number | null },
-  ): Promise<MeterItem | Refusal>
+  setLimit(operator: Operator, tenant: string, override: LimitOverride): Promise<MeterItem | Refusal>
   confirmFact(
     operator: Operator,
     tenant: string,

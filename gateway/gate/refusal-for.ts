@@ -8,6 +8,12 @@ export class Contended extends Error {
 
 const RETRY_SOON = { retryAfterMs: 1000 }
 
+export const SHUTTING_DOWN = new Refusal(
+  'overloaded',
+  'This gateway is shutting down, so nothing was sent. Try again.',
+  RETRY_SOON,
+)
+
 /** Any error denies. An unexpected one keeps its message for the log. */
 export function refusalFor(error: unknown): Refusal {
   if (error instanceof LedgerUnavailable) {

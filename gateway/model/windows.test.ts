@@ -45,7 +45,9 @@ describe('calendar windows', () => {
   })
 
   it('read the wall clock west of Greenwich, in half hours too', () => {
-    expect(iso(wallClock(Date.parse('2026-01-01T00:00Z'), 'America/St_Johns').getTime())).toBe('2025-12-31T20:30Z')
+    expect(iso(wallClock(Date.parse('2026-01-01T00:00Z'), 'America/St_Johns').getTime())).toBe(
+      '2025-12-31T20:30Z',
+    )
   })
 })
 

@@ -83,7 +83,9 @@ export function judge(bundle: Bundle, call: Case, draft: Draft, plainly = false)
   if (standing instanceof Refusal) return refused(standing)
   const tool = bundle.tool(call.tool)
   if (tool === undefined) {
-    return refused(new Refusal('not_found', `There is no tool named ${JSON.stringify(call.tool.slice(0, 128))}.`))
+    return refused(
+      new Refusal('not_found', `There is no tool named ${JSON.stringify(call.tool.slice(0, 128))}.`),
+    )
   }
   const bar = barFor(standing, call.tool, draft) ?? tool.validate(call.args)
   if (bar !== undefined) return refused(bar)

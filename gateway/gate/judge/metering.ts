@@ -53,7 +53,8 @@ export class Metering {
   /** `enforced` is false in shadow mode, where a limit does not keep a meter in range. */
   measure(tool: Tool, scope: Scope, tokens: readonly Token[], enforced: boolean): Refusal | undefined {
     for (const use of tool.meters) {
-      const applies = use.amount !== undefined && tool.policy.chargeApplies(use.name, scope.principal, scope.args)
+      const applies =
+        use.amount !== undefined && tool.policy.chargeApplies(use.name, scope.principal, scope.args)
       if (applies instanceof Refusal) return applies
       if (typeof applies === 'object') {
         const message = `The condition of the charge on ${use.name} failed: ${applies.message}`
@@ -98,14 +99,24 @@ export class Metering {
     const meter = this.#read(name, key, counter, cost, limit)
     const { committed, held } = this.#draft.reading(meter.counter)
     const charged = cost !== undefined
-    this.inputs.push({ committed, held: held - meter.own, charge: meter.charge, charged, limit })
+    this.inputs.push({ committed, held: Math.max(0, held - meter.own), charge: meter.charge, charged, limit })
     this.#judged.push(meter)
     if (!charged) return undefined
 
     const attempt = spec.counts === 'attempts'
-    this.charges.push({ meter: name, key, amount: cost.amount, window: spec.window, attempt, member: cost.member })
+    this.charges.push({
+      meter: name,
+      key,
+      amount: cost.amount,
+      window: spec.window,
+      attempt,
+      member: cost.member,
+    })
     if ((limit !== undefined && enforced) || this.#fits(meter, MAX_AMOUNT)) return undefined
-    return new Refusal('policy_error', `The meter ${name} would pass ${MAX_AMOUNT}, the most that it can count.`)
+    return new Refusal(
+      'policy_error',
+      `The meter ${name} would pass ${MAX_AMOUNT}, the most that it can count.`,
+    )
   }
 
   #measureSubBudget({ name, spec }: MeterUse, cost: Cost, token: Token): void {
@@ -113,8 +124,16 @@ export class Metering {
     if (limit === undefined) return
     const id = tokenId(token)
     const meter = this.#read(subBudgetName(name, id), [], subBudgetKey(id, name), cost, limit)
-    const window = spec.window.kind === 'in_flight' ? spec.window : { kind: 'until' as const, at: token.keptUntil }
-    this.charges.push({ meter: name, key: [], ...cost, window, attempt: spec.counts === 'attempts', token: id })
+    const window =
+      spec.window.kind === 'in_flight' ? spec.window : { kind: 'until' as const, at: token.keptUntil }
+    this.charges.push({
+      meter: name,
+      key: [],
+      ...cost,
+      window,
+      attempt: spec.counts === 'attempts',
+      token: id,
+    })
     const rule = TOKEN_LIMIT + name
     if (!this.#fits(meter, limit) && !this.exceeded.includes(rule)) this.exceeded.push(rule)
   }

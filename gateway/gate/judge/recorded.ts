@@ -32,7 +32,10 @@ export function judgedOf(bundle: Bundle, call: Case, args: string, verdict: Verd
   }
 }
 
-export function caseOf({ tenant = '', agent = '', user, chain = [], tool = '' }: Entry, judged: Judged): Case {
+export function caseOf(
+  { tenant = '', agent = '', user, chain = [], tool = '' }: Entry,
+  judged: Judged,
+): Case {
   const { credential, stage, holds, votes } = judged
   const caller = { tenant, agent, user, credential, chain }
   return { caller, tool, args: storedArgs(judged.args).value, stage, holds, votes }

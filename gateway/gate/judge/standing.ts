@@ -1,6 +1,7 @@
 // Who a caller is right now, and whether it may act at all.
 
 import type { Bundle } from '../../bundle/bundle.ts'
+import { named } from '../../model/bundle-source.ts'
 import { agentKey, BUNDLE_KEY, tenantKey, tokenKey, toolKey } from '../../model/keys.ts'
 import type { AgentProfile, Caller, Principal } from '../../model/principal.ts'
 import { Refusal } from '../../model/refusal.ts'
@@ -52,6 +53,17 @@ export function storedStanding(bundle: Bundle, caller: Caller, draft: Draft): St
   return { principal, tokens, barred }
 }
 
+/** For winding up a call that was released. That must work even after its agent has been removed. */
+export function lastKnownPrincipal(bundle: Bundle, caller: Caller, draft: Draft): Principal {
+  const standing = storedStanding(bundle, caller, draft)
+  if (!(standing instanceof Refusal)) return standing.principal
+  const { agent: id, tenant, user, credential, chain } = caller
+  const configured = named(bundle.source.agents, id)
+  const profile = credential.kind === 'jwt' ? credential.profile : configured
+  const attributes = profile?.tenant === tenant ? profile.attributes : {}
+  return { id, tenant, user, attributes, groups: [], scopes: [], trust: 0, depth: chain.length }
+}
+
 /** For a credential that is being presented now. */
 export function presentStanding(bundle: Bundle, caller: Caller, draft: Draft): Standing | Refusal {
   const standing = storedStanding(bundle, caller, draft)
@@ -59,12 +71,19 @@ export function presentStanding(bundle: Bundle, caller: Caller, draft: Draft): S
 }
 
 /** Why this caller cannot use the tool, whatever the rules say. */
-export function barFor({ principal, tokens, barred }: Standing, tool: string, draft: Draft): Refusal | undefined {
+export function barFor(
+  { principal, tokens, barred }: Standing,
+  tool: string,
+  draft: Draft,
+): Refusal | undefined {
   const isFrozen =
     draft.read<Control>(toolKey(principal.tenant, tool))?.frozen ??
     draft.read<Control>(toolKey(undefined, tool))?.frozen
   if (isFrozen) return frozen(`the tool ${tool}`)
-  return barred ?? (isDelegated(tokens, tool) ? undefined : new Refusal('denied', `This token may not use ${tool}.`))
+  return (
+    barred ??
+    (isDelegated(tokens, tool) ? undefined : new Refusal('denied', `This token may not use ${tool}.`))
+  )
 }
 
 export function isDelegated(tokens: readonly Token[], tool: string): boolean {

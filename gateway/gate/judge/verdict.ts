@@ -10,7 +10,7 @@ import { TOKEN_LIMIT } from './metering.ts'
 import { hasQuorum } from './votes.ts'
 
 /** Stands in `shadow` for the lack of a permit. */
-const NO_PERMIT = 'no-permit'
+export const NO_PERMIT = 'no-permit'
 
 export interface Verdict {
   /** Set exactly when the call is denied. */

@@ -18,7 +18,9 @@ export function mayVote(operator: Operator, caller: Caller, approval: string): b
 export function hasQuorum(bundle: Bundle, caller: Caller, awaited: Awaited, votes: readonly Vote[]): boolean {
   const counted = votes.filter((vote) => {
     const operator = bundle.keyring.operator(vote.operator)
-    return vote.digest === awaited.digest && operator !== undefined && mayVote(operator, caller, awaited.approval)
+    return (
+      vote.digest === awaited.digest && operator !== undefined && mayVote(operator, caller, awaited.approval)
+    )
   })
   return counted.length >= (named(bundle.source.approvals, awaited.approval)?.quorum ?? awaited.quorum)
 }

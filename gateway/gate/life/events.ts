@@ -18,7 +18,12 @@ function callEvent(before: Call | undefined, after: Call): GateEvent | undefined
   const { tenant, agent, user } = after.caller
   const data = { tenant, call: after.id, agent, user, tool: after.tool }
   if (isInDoubt) return { type: 'call.in_doubt', data: { ...data, cause: after.history.at(-1)?.cause } }
-  const awaiting = after.awaiting?.map(({ rule, approval, quorum, reason }) => ({ rule, approval, quorum, reason }))
+  const awaiting = after.awaiting?.map(({ rule, approval, quorum, reason }) => ({
+    rule,
+    approval,
+    quorum,
+    reason,
+  }))
   const expiresAt = new Date(after.due).toISOString()
   return { type: 'call.pending', data: { ...data, rules: after.rules, awaiting, expires_at: expiresAt } }
 }
@@ -41,7 +46,8 @@ function alerts(draft: Draft, call: Call, charge: Charge, fractions: readonly nu
     // Rounded first, since 0.07 * 100 is a little over 7.
     const threshold = Math.ceil(Number((fraction * limit).toPrecision(15)))
     const isCrossed =
-      !draft.isAtMost(position, weights, threshold - rise - 1) && draft.isAtMost(position, weights, threshold - 1)
+      !draft.isAtMost(position, weights, threshold - rise - 1) &&
+      draft.isAtMost(position, weights, threshold - 1)
     const data = { tenant, meter: charge.meter, key: charge.key, fraction, threshold, limit, call: call.id }
     return isCrossed ? [{ type: 'meter.alert' as const, data }] : []
   })

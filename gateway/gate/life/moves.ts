@@ -17,7 +17,7 @@ interface Change {
 }
 
 /** When a booking made at that time stops counting. */
-function leavingTime(window: ChargeWindow, at: number): number {
+export function leavingTime(window: ChargeWindow, at: number): number {
   if (window.kind === 'calendar') return calendarSpan(at, window.unit, window.timezone).until
   if (window.kind === 'rolling') return rollingLeavesAt(at, window.ms)
   return window.kind === 'until' ? window.at : NEVER

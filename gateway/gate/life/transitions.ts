@@ -1,7 +1,14 @@
 // A call's life as pure functions from one Call to the next. `recordCall` turns each into a step.
 
 import type { Answer } from '../../model/answer.ts'
-import { type Call, type CallEvent, type CallState, isOpen, type StoredRefusal, type Vote } from '../../model/call.ts'
+import {
+  type Call,
+  type CallEvent,
+  type CallState,
+  isOpen,
+  type StoredRefusal,
+  type Vote,
+} from '../../model/call.ts'
 import type { Caller } from '../../model/principal.ts'
 import { type Judgement, outcomeOf } from '../judge/judge.ts'
 import { isClaimOf } from './claims.ts'
@@ -21,8 +28,28 @@ function keeping(call: Call, keep: (claim: string) => boolean): Call['claims'] {
 }
 
 /** A call before its first decision. It is never stored like this. */
-export function arrived(id: string, caller: Caller, tool: string, args: string, trace: string): Call {
-  return { id, caller, tool, args, trace, state: 'denied', rules: [], charges: [], history: [], due: 0, step: '' }
+export function arrived(
+  id: string,
+  caller: Caller,
+  tool: string,
+  args: string,
+  trace: string,
+  claims: readonly string[],
+): Call {
+  return {
+    id,
+    caller,
+    tool,
+    args,
+    trace,
+    state: 'denied',
+    rules: [],
+    charges: [],
+    history: [],
+    due: 0,
+    step: '',
+    claims,
+  }
 }
 
 export interface Decided {

@@ -1,0 +1,78 @@
+// From a secret to a caller. This may be a moment out of date: each step guards the credential again.
+
+import type { Bundle } from '../../bundle/bundle.ts'
+import type { Bundles } from '../../bundle/bundles.ts'
+import { isJwt, JwtVerifier } from '../../identity/jwt.ts'
+import { parseToken, type TokenText } from '../../identity/token-text.ts'
+import { digest } from '../../model/digest.ts'
+import { tokenKey } from '../../model/keys.ts'
+import type { Caller } from '../../model/principal.ts'
+import { Refusal } from '../../model/refusal.ts'
+import type { Store } from '../../state/store.ts'
+import type { Token } from '../../state/tokens.ts'
+import { stateOf } from '../../state/view.ts'
+import type { Log } from '../../telemetry/log.ts'
+
+export const NO_CREDENTIAL = new Refusal(
+  'unauthenticated',
+  'Send a key or token as "Authorization: Bearer …".',
+)
+const UNKNOWN_KEY = new Refusal('unauthenticated', "This is not an agent's key or token.")
+const DEAD_TOKEN = new Refusal('unauthenticated', 'This token is unknown, revoked or expired.')
+
+export class Authenticator {
+  readonly #store: Store
+  readonly #bundles: Bundles
+  readonly #jwt: JwtVerifier
+  /** What each caller showed, and the bundle that accepted it. */
+  readonly #shown = new WeakMap<Caller, { readonly secret: string; readonly bundle: Bundle }>()
+
+  constructor(store: Store, bundles: Bundles, log: Log) {
+    this.#store = store
+    this.#bundles = bundles
+    this.#jwt = new JwtVerifier(log)
+  }
+
+  authenticate(secret: string | undefined): Caller | Promise<Caller | Refusal> {
+    if (secret === undefined) return Promise.resolve(NO_CREDENTIAL)
+    const bundle = this.#bundles.current
+    const caller = bundle.keyring.agentWithKey(secret)
+    return caller === undefined ? this.#lookFurther(secret, bundle) : this.#accepted(caller, secret, bundle)
+  }
+
+  /** Whether the bundle has changed since the caller was let in. */
+  isOutdated(caller: Caller): boolean {
+    const shown = this.#shown.get(caller)
+    return shown !== undefined && shown.bundle !== this.#bundles.current
+  }
+
+  async again(caller: Caller): Promise<Caller | Refusal> {
+    return this.authenticate(this.#shown.get(caller)?.secret)
+  }
+
+  #accepted(caller: Caller, secret: string, bundle: Bundle): Caller {
+    if (this.#shown.get(caller)?.bundle !== bundle) this.#shown.set(caller, { secret, bundle })
+    return caller
+  }
+
+  async #lookFurther(secret: string, bundle: Bundle): Promise<Caller | Refusal> {
+    const token = parseToken(secret)
+    let found: Caller | Refusal = UNKNOWN_KEY
+    if (token !== undefined) found = await this.#holderOf(token)
+    else if (isJwt(secret)) found = await this.#jwt.verify(secret, bundle.source, this.#store.now(0))
+    if (!(found instanceof Refusal)) return this.#accepted(found, secret, bundle)
+    if (token !== undefined) return found
+    // Another gateway may just have published this key or issuer.
+    await this.#bundles.sync()
+    return this.#bundles.current === bundle ? found : this.authenticate(secret)
+  }
+
+  async #holderOf({ id, secret, tenant }: TokenText): Promise<Caller | Refusal> {
+    const store = this.#store
+    const shard = store.shardOf(tenant)
+    const key = tokenKey(tenant, id)
+    const token = stateOf<Token>(store.view(shard).record(key) ?? (await store.read(shard, [key])).records[0])
+    const isGood = token?.secretDigest === digest(secret) && store.now(shard) < token.caller.expiresAt
+    return isGood ? token.caller : DEAD_TOKEN
+  }
+}

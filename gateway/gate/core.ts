@@ -1,0 +1,64 @@
+// Puts the gate together.
+
+import { setMaxListeners } from 'node:events'
+import { Bundles } from '../bundle/bundles.ts'
+import { Presence } from '../bundle/presence.ts'
+import { systemRuntime } from '../state/runtime.ts'
+import { Store } from '../state/store.ts'
+import { silentObserver } from '../telemetry/observer.ts'
+import { Authenticator } from './agent/authenticator.ts'
+import { createGate } from './agent/gate.ts'
+import type { Core, CoreOptions } from './api.ts'
+import type { Context } from './context.ts'
+import { createDesk } from './desk/desk.ts'
+import { Activity } from './flow/activity.ts'
+import { Chores } from './flow/chores.ts'
+import { DenialQuota } from './flow/denial-quota.ts'
+import { Upkeep } from './upkeep/upkeep.ts'
+
+/** Rejects with ConfigError or LedgerUnavailable. */
+export async function openCore(options: CoreOptions): Promise<Core> {
+  const { ledger, source, settings, log, observer = silentObserver, runtime = systemRuntime } = options
+  const store = new Store(ledger, runtime)
+  const bundles = new Bundles(store, source, log)
+  const presence = new Presence(store, runtime)
+  const closing = new AbortController()
+  // Each shard's upkeep sleeps on it.
+  setMaxListeners(0, closing.signal)
+  const context: Context = {
+    store,
+    bundles,
+    authenticator: new Authenticator(store, bundles, log),
+    activity: new Activity(),
+    chores: new Chores(log),
+    denials: new DenialQuota(),
+    runtime,
+    log,
+    observer,
+    closing: closing.signal,
+    settings,
+  }
+  const upkeep = new Upkeep(context, presence)
+
+  await bundles.start(presence)
+  await upkeep.prepare()
+
+  let closed: Promise<void> | undefined
+  return {
+    gate: createGate(context),
+    desk: createDesk(context),
+    ledger,
+    settings,
+    bundle: () => bundles.current,
+    now: () => store.now(0),
+    publish: (next, by) => bundles.publish(next, by),
+    unready: () => upkeep.unready(),
+    upkeep: () => upkeep.once(),
+    startUpkeep: () => upkeep.start(),
+    close(drainMs) {
+      closing.abort()
+      closed ??= upkeep.finish(drainMs)
+      return closed
+    },
+  }
+}

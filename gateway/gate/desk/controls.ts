@@ -1,0 +1,117 @@
+// Freezes and trust levels. Every decision guards these records, so a change binds the very next release.
+
+import { isName } from '../../identity/names.ts'
+import type { IndexItem } from '../../ledger/ledger.ts'
+import { type BundleSource, named } from '../../model/bundle-source.ts'
+import type { Call } from '../../model/call.ts'
+import type { Subject } from '../../model/journal.ts'
+import { agentKey, tenantKey, toolKey } from '../../model/keys.ts'
+import type { Operator } from '../../model/principal.ts'
+import { Refusal } from '../../model/refusal.ts'
+import { type Control, type ControlChange, changedControl } from '../../state/controls.ts'
+import type { ControlState, ControlTarget, Wait } from '../api.ts'
+import type { Context } from '../context.ts'
+import { readCalls, type Stored } from '../flow/stored-calls.ts'
+import { transact } from '../flow/transact.ts'
+import { waitFor } from '../flow/waiting.ts'
+import { barToChanging, noSuch } from './authority.ts'
+
+const READ_AT_ONCE = 200
+
+function subjectOf(target: ControlTarget): Subject {
+  if (target.kind === 'tenant') return { tenant: target.id }
+  return { tenant: target.tenant, [target.kind]: target.id }
+}
+
+function keyOf(target: ControlTarget): string {
+  if (target.kind === 'agent') return agentKey(target.tenant, target.id)
+  return target.kind === 'tool' ? toolKey(target.tenant, target.id) : tenantKey(target.id)
+}
+
+/** A misspelt name must not look like a freeze that worked. With an issuer, any agent or tenant may turn up. */
+function exists(target: ControlTarget, { agents, tools, issuers }: BundleSource): boolean {
+  if (target.kind === 'tool') return named(tools, target.id) !== undefined
+  if (issuers.length > 0) return true
+  if (target.kind === 'agent') return named(agents, target.id)?.tenant === target.tenant
+  return Object.values(agents).some(({ tenant }) => tenant === target.id)
+}
+
+function isAbout({ tenant, agent, tool }: Subject, call: Call): boolean {
+  const { caller } = call
+  return (
+    (tenant ?? caller.tenant) === caller.tenant &&
+    (agent ?? caller.agent) === caller.agent &&
+    (tool ?? call.tool) === call.tool
+  )
+}
+
+async function releasedCalls(context: Context, shard: number, subject: Subject): Promise<Stored[]> {
+  const found: Stored[] = []
+  let after: IndexItem | undefined
+  do {
+    const items = await context.store.ledger.range(shard, 'released', { limit: READ_AT_ONCE, after })
+    const calls = await readCalls(
+      context,
+      shard,
+      items.map(({ key }) => key),
+    )
+    found.push(...calls.filter(({ call }) => call.state === 'released' && isAbout(subject, call)))
+    after = items.length === READ_AT_ONCE ? items.at(-1) : undefined
+  } while (after !== undefined)
+  return found
+}
+
+async function stillReleased(context: Context, shard: number, calls: readonly Stored[]): Promise<Stored[]> {
+  const read = await readCalls(
+    context,
+    shard,
+    calls.map(({ call }) => call.id),
+  )
+  return read.filter(({ call }) => call.state === 'released')
+}
+
+export async function control(
+  context: Context,
+  operator: Operator,
+  target: ControlTarget,
+  change: ControlChange,
+  drain: Wait | undefined,
+): Promise<ControlState | Refusal> {
+  const { store } = context
+  const subject = subjectOf(target)
+  const bar = barToChanging(operator, subject.tenant)
+  if (bar !== undefined) return bar
+  if (!isName(target.id) || !isName(subject.tenant ?? target.id)) return noSuch(target.kind, target.id)
+  const key = keyOf(target)
+
+  async function controlShard(shard: number): Promise<ControlState | Refusal> {
+    const { planned } = await transact(context, shard, (draft, bundle) => {
+      const before = draft.read<Control>(key)
+      if (before === undefined && !exists(target, bundle.source)) return noSuch(target.kind, target.id)
+      const after = changedControl(before, change)
+      draft.put(key, after, { listed: true })
+      draft.journal(target.kind, { ...subject, by: operator.id }, { ...change })
+      draft.durable = true
+      return after
+    })
+    if (planned instanceof Refusal) return planned
+    const running = await waitFor(
+      context,
+      await releasedCalls(context, shard, subject),
+      (calls) => calls.length === 0,
+      (calls) => stillReleased(context, shard, calls),
+      drain,
+    )
+    return {
+      frozen: planned?.frozen === true,
+      trust: planned?.trust,
+      inFlight: running.map(({ call }) => call.id),
+    }
+  }
+
+  const shards = subject.tenant === undefined ? store.shards : [store.shardOf(subject.tenant)]
+  const results = await Promise.all(shards.map(controlShard))
+  const states = results.filter((result): result is ControlState => !(result instanceof Refusal))
+  const [first] = states
+  return first ? { ...first, inFlight: states.flatMap(({ inFlight }) => inFlight) } : (results[0] as Refusal)
+}

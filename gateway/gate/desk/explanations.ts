@@ -1,0 +1,75 @@
+// Explanations write nothing, so they reserve nothing and grant nothing.
+
+import { callerOf } from '../../identity/keyring.ts'
+import { named } from '../../model/bundle-source.ts'
+import type { Call } from '../../model/call.ts'
+import { decodeEntry } from '../../model/journal-codec.ts'
+import type { Args } from '../../model/json.ts'
+import type { Operator } from '../../model/principal.ts'
+import { Refusal } from '../../model/refusal.ts'
+import { recordedView } from '../../state/view.ts'
+import type { Explanation } from '../api.ts'
+import type { Context } from '../context.ts'
+import { storedCase } from '../flow/revalidation.ts'
+import { transact } from '../flow/transact.ts'
+import { explain } from '../judge/explain.ts'
+import { type Case, judge } from '../judge/judge.ts'
+import { caseOf } from '../judge/recorded.ts'
+import { covers, noSuch } from './authority.ts'
+
+const TRIMMED = new Refusal('not_found', "The ledger no longer has this call's decision, or its bundle.")
+
+export async function explainPast({ store, bundles }: Context, call: Call): Promise<Explanation | Refusal> {
+  const shard = store.shardOf(call.caller.tenant)
+  const seq = call.history.findLast(({ meters }) => meters !== undefined)?.seq ?? 0
+  const [stored] = seq > 0 ? await store.ledger.journal(shard, { after: seq - 1, limit: 1 }) : []
+  const entry = stored?.seq === seq ? decodeEntry(stored) : undefined
+  if (entry?.judged === undefined || entry.call !== call.id) return TRIMMED
+  const { judged, counters, readings } = entry
+  const bundle = await bundles.ofGeneration(shard, judged.generation)
+  if (bundle === undefined) return TRIMMED
+  const explanation = explain(
+    bundle,
+    caseOf(entry, judged),
+    recordedView(judged.seen, counters, readings),
+    judged.now,
+  )
+  // The cap on pending calls is the gateway's own, so the rules alone would say "pending".
+  if (call.refusal?.code !== 'too_many_pending') return explanation
+  return { ...explanation, verdict: 'denied', refusal: new Refusal(call.refusal.code, call.refusal.message) }
+}
+
+/** A check step finds the true state that the decision depends on. */
+async function explainOnTrueState(context: Context, subject: Case): Promise<Explanation> {
+  const shard = context.store.shardOf(subject.caller.tenant)
+  const { planned, draft, result } = await transact(context, shard, (checked, bundle) => {
+    judge(bundle, subject, checked)
+    return bundle
+  })
+  return explain(planned, subject, recordedView(draft.seen, draft.counters, result.readings), draft.now)
+}
+
+export async function explainNow(context: Context, call: Call): Promise<Explanation | Refusal> {
+  if (call.state !== 'pending') return new Refusal('wrong_state', `The call ${call.id} is no longer pending.`)
+  return explainOnTrueState(context, storedCase(call))
+}
+
+export async function explainImagined(
+  context: Context,
+  operator: Operator,
+  agent: string,
+  tool: string,
+  args: Args,
+): Promise<Explanation | Refusal> {
+  const spec = named(context.bundles.current.source.agents, agent)
+  if (spec === undefined || !covers(operator, spec.tenant)) return noSuch('agent', agent)
+  const caller = callerOf(spec)
+  return explainOnTrueState(context, {
+    caller,
+    tool,
+    args: args.value,
+    stage: 'arrival',
+    holds: [],
+    votes: [],
+  })
+}

@@ -1,0 +1,34 @@
+// Checks a write to a fact that an agent or an operator spelt out.
+
+import { invalid, quote } from '../arguments/values.ts'
+import { type BundleSource, type FactSpec, named } from '../model/bundle-source.ts'
+import type { FactValue } from '../model/fact.ts'
+import { type Keyed, keyedKey } from '../model/keys.ts'
+import { Refusal } from '../model/refusal.ts'
+import { factValue, MAX_FACT_LENGTH } from '../state/facts.ts'
+import { givenKey } from '../state/per-key.ts'
+import type { FactWrite } from './api.ts'
+
+const WANTED: Record<FactSpec['type'], string> = {
+  string: `text of at most ${MAX_FACT_LENGTH} characters`,
+  integer: 'a whole number',
+  boolean: 'true or false',
+}
+
+export interface FactTarget {
+  readonly keyed: Keyed
+  readonly record: string
+  readonly spec: FactSpec
+  readonly value: FactValue
+}
+
+export function factTarget({ facts }: BundleSource, tenant: string, write: FactWrite): FactTarget | Refusal {
+  const { name } = write
+  const spec = named(facts, name)
+  if (spec === undefined) return new Refusal('not_found', `There is no fact named ${quote(name)}.`)
+  const key = givenKey(name, spec.per, write.key)
+  if (key instanceof Refusal) return key
+  const value = factValue(write.value, spec)
+  if (value === undefined) return invalid(`The value of ${name} must be ${WANTED[spec.type]}.`)
+  return { keyed: { name, tenant, key }, record: keyedKey('f', name, tenant, key), spec, value }
+}

@@ -1,0 +1,79 @@
+// Finds the call that a request repeats. The arrival step expects the request's claims to be free, so a new
+// call costs no lookup, and a repeat learns of the earlier call from the conflict.
+
+import { canonicalJson } from '../../arguments/json.ts'
+import type { Call } from '../../model/call.ts'
+import { BUNDLE_KEY, tokenKey } from '../../model/keys.ts'
+import { type Caller, owns } from '../../model/principal.ts'
+import { Refusal } from '../../model/refusal.ts'
+import { ABSENT } from '../../model/step.ts'
+import type { Draft } from '../../state/draft.ts'
+import type { CallRequest, Reply } from '../api.ts'
+import type { Context } from '../context.ts'
+import { storedArgs } from '../judge/recorded.ts'
+import { isClaimOf } from '../life/claims.ts'
+import { refused, replyFor } from './replies.ts'
+import { readCalls } from './stored-calls.ts'
+import type { Conflict } from './transact.ts'
+
+function conflictOver(claim: string): Refusal {
+  const message = isClaimOf('i', claim)
+    ? 'This idempotency key was used for another call. Use a new key for a new call.'
+    : 'This tool makes one call for each value, and this value was used with other arguments or by another agent.'
+  return new Refusal('idempotency_conflict', message)
+}
+
+function isSameRequest(call: Call, { tool, args }: CallRequest): boolean {
+  if (call.tool !== tool) return false
+  return call.args === args.text || canonicalJson(storedArgs(call.args).value) === canonicalJson(args.value)
+}
+
+function isCredentialInQuestion({ tenant, chain, expiresAt }: Caller, { changed, at }: Conflict): boolean {
+  const keys = [BUNDLE_KEY, ...chain.map((id) => tokenKey(tenant, id))]
+  return changed.some(([key]) => keys.includes(key)) || at >= (expiresAt ?? Number.POSITIVE_INFINITY)
+}
+
+export class EarlierCall {
+  #claims: readonly string[] = []
+  /** Versions of claims whose calls are gone. They may be overwritten. */
+  readonly #dangling = new Map<string, string>()
+  #mayJoin = true
+
+  /** Returns the claims that a new call would take. */
+  expectNone(draft: Draft, claims: readonly string[]): readonly string[] {
+    this.#claims = this.#mayJoin ? claims : claims.filter((claim) => !isClaimOf('j', claim))
+    for (const claim of this.#claims) draft.expect(claim, this.#dangling.get(claim) ?? ABSENT)
+    return this.#claims
+  }
+
+  /** Keeps the claims that the new call has taken over from expiring with their old calls. */
+  takeOver(draft: Draft, { claims = [] }: Call): void {
+    for (const claim of claims) if (this.#dangling.has(claim)) draft.index('expiring', claim, null)
+  }
+
+  /** Undefined if the conflict shows no earlier call. */
+  async replyAfter(
+    context: Context,
+    shard: number,
+    request: CallRequest,
+    conflict: Conflict,
+  ): Promise<Reply | undefined> {
+    if (isCredentialInQuestion(request.caller, conflict)) return undefined
+    const changed = new Map(conflict.changed)
+    for (const claim of this.#claims.filter((key) => changed.has(key))) {
+      const record = changed.get(claim)
+      if (record === undefined) this.#dangling.delete(claim)
+      // A key says that this is a call of its own, however like another it looks.
+      else if (isClaimOf('j', claim) && request.idempotencyKey !== undefined) this.#mayJoin = false
+      else {
+        const call = (await readCalls(context, shard, [record.value]))[0]?.call
+        if (call?.claims?.includes(claim)) {
+          const isRepeat = owns(request.caller, call.caller) && isSameRequest(call, request)
+          return isRepeat ? replyFor(call, true) : refused(conflictOver(claim))
+        }
+        this.#dangling.set(claim, record.version)
+      }
+    }
+    return undefined
+  }
+}

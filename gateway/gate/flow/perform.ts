@@ -1,0 +1,61 @@
+// Sends the effect of a call that this gateway has just released, and settles it.
+
+import { PassThrough, pipeline, type Readable } from 'node:stream'
+import type { Call } from '../../model/call.ts'
+import type { CallTrace } from '../../telemetry/observer.ts'
+import type { Attempt, Progress } from '../../upstream/upstream.ts'
+import type { Reply } from '../api.ts'
+import type { Context } from '../context.ts'
+import { isSuccess } from '../life/settlement.ts'
+import type { Launch, Seat } from './launcher.ts'
+import { replyFor } from './replies.ts'
+import { settle } from './settle.ts'
+import type { Written } from './stored-calls.ts'
+
+export interface Performance {
+  readonly seat: Seat
+  /** For a stream, it is ended here. */
+  readonly trace: CallTrace
+  readonly stream?: boolean | undefined
+  readonly onProgress?: ((progress: Progress) => void) | undefined
+  /** The latest time to start sending, if that is before the call's deadline. */
+  readonly startBy?: number | undefined
+}
+
+/** So that a caller who has read a stream to its end sees its real cost. */
+function endingAfter(body: Readable, settled: Promise<unknown>): Readable {
+  const held = new PassThrough({ flush: (done) => void settled.then(() => done()) })
+  pipeline(body, held, () => {})
+  return held
+}
+
+function replyAfter(attempt: Attempt, call: Call): Reply {
+  // A resend or an operator may have committed the call while this try was failing.
+  const isOvertaken = call.state === 'committed' || call.state === 'reversed' || call.state === 'released'
+  if (attempt.kind !== 'answered' || (isOvertaken && !isSuccess(attempt.answer))) return replyFor(call, false)
+  return { kind: 'answer', call, answer: attempt.answer, replayed: false }
+}
+
+export async function perform(
+  context: Context,
+  released: Written,
+  launch: Launch,
+  { seat, trace, stream = false, onProgress, startBy }: Performance,
+): Promise<Reply> {
+  const { call, clockBound } = released
+  const deadline = Math.min(call.due, startBy ?? call.due)
+  const mayStart = (): boolean => context.runtime.monotonic() + clockBound < deadline
+  const finish = (attempt: Attempt): Promise<Call> => {
+    seat.leave()
+    trace.enter('settle')
+    return settle(context, released, launch, attempt)
+  }
+
+  trace.enter('upstream')
+  const outcome = await launch.send({ traceparent: trace.traceparent(), mayStart, stream, onProgress })
+  if (outcome.kind !== 'streaming') return replyAfter(outcome, await finish(outcome))
+
+  const settled = outcome.done.then(finish).then((ended) => trace.end(ended, ended.refusal?.code))
+  const body = endingAfter(outcome.body, context.activity.during(settled))
+  return { kind: 'stream', call, status: outcome.status, headers: outcome.headers, body }
+}

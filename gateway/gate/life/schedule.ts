@@ -1,0 +1,41 @@
+// When a call in doubt is looked at next, and how long each way of reconciling it has.
+
+import type { ReconcileSpec } from '../../model/bundle-source.ts'
+import { type Call, firstEvent } from '../../model/call.ts'
+
+const SECOND_MS = 1000
+const MINUTE_MS = 60_000
+const HOUR_MS = 3_600_000
+
+/**
+ * `absent_after` and `assume_committed_after` count from here, not from the release: a paused sender may start
+ * as late as the call's deadline.
+ */
+function doubtedAt(call: Call, now: number): number {
+  return firstEvent(call, 'in_doubt')?.at ?? now
+}
+
+/** When the tool's own word settles the call: a probe's 404 fails it, or it is assumed to have happened. */
+export function conclusiveAt(
+  reconcile: ReconcileSpec | undefined,
+  call: Call,
+  now: number,
+): number | undefined {
+  if (reconcile === undefined || reconcile.kind === 'resend') return undefined
+  const afterMs = reconcile.kind === 'probe' ? reconcile.absentAfterMs : reconcile.afterMs
+  return afterMs === undefined ? undefined : doubtedAt(call, now) + afterMs
+}
+
+/** A resend must arrive while the upstream still knows the key, so it starts some time before that ends. */
+export function lastResendAt(call: Call, withinMs: number, timeoutMs: number): number {
+  return (firstEvent(call, 'released')?.at ?? 0) + withinMs - Math.min(timeoutMs, Math.floor(withinMs / 2))
+}
+
+/** The wait grows with the doubt's age. A call with nothing to try is still looked at, as a reload may add a way. */
+export function nextTryAt(reconcile: ReconcileSpec | undefined, call: Call, now: number): number {
+  const asksUpstream = reconcile !== undefined && reconcile.kind !== 'assume_committed'
+  const [shortest, longest] = asksUpstream ? [SECOND_MS, 10 * MINUTE_MS] : [MINUTE_MS, HOUR_MS]
+  const next = now + Math.min(Math.max(Math.floor((now - doubtedAt(call, now)) / 2), shortest), longest)
+  const conclusive = conclusiveAt(reconcile, call, now)
+  return conclusive !== undefined && conclusive > now ? Math.min(next, conclusive) : next
+}

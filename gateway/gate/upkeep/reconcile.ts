@@ -1,0 +1,136 @@
+// One try at finding out what became of a call in doubt.
+
+import type { Bundle } from '../../bundle/bundle.ts'
+import type { Tool } from '../../bundle/tool.ts'
+import type { ReconcileSpec, Route } from '../../model/bundle-source.ts'
+import type { Call } from '../../model/call.ts'
+import { BUNDLE_KEY } from '../../model/keys.ts'
+import type { Principal } from '../../model/principal.ts'
+import { Refusal } from '../../model/refusal.ts'
+import { ABSENT } from '../../model/step.ts'
+import type { Draft } from '../../state/draft.ts'
+import type { Attempt, Upstream } from '../../upstream/upstream.ts'
+import type { Context } from '../context.ts'
+import { RELEASE_SLACK_MS } from '../flow/decision.ts'
+import { Seat, upstreamOf } from '../flow/launcher.ts'
+import { commit, evidenceWithoutResult, failAfterDoubt } from '../flow/outcomes.ts'
+import { Revalidation } from '../flow/revalidation.ts'
+import { isWritten, revise, type Stored } from '../flow/stored-calls.ts'
+import { storedArgs } from '../judge/recorded.ts'
+import { lastKnownPrincipal } from '../judge/standing.ts'
+import { rescheduleCall } from '../life/record-call.ts'
+import { conclusiveAt, lastResendAt, nextTryAt } from '../life/schedule.ts'
+import { isSuccess } from '../life/settlement.ts'
+import { isDue } from './sweep.ts'
+
+const NOT_FOUND = 404
+
+function postpone(draft: Draft, call: Call, due: number): Call {
+  const postponed = { ...call, due }
+  rescheduleCall(draft, postponed)
+  return postponed
+}
+
+function isInDoubt({ call, version }: Stored): boolean {
+  return version !== ABSENT && call.state === 'in_doubt'
+}
+
+interface Probe {
+  readonly tool: Tool
+  readonly upstream: Upstream
+  readonly route: Route
+  readonly principal: Principal
+  /** Whether `absent_after` had passed before the probe left. */
+  readonly isConclusive: boolean
+}
+
+async function ask({ runtime }: Context, call: Call, probe: Probe): Promise<Attempt | undefined> {
+  const { tool, upstream, route, principal } = probe
+  const { id: callId, forwarded } = call
+  const send = upstream.prepareProbe(
+    { callId, tool: tool.spec, args: storedArgs(call.args), principal, forwarded },
+    route,
+  )
+  if (send instanceof Refusal) return undefined
+  const seat = new Seat()
+  try {
+    await seat.take(probe)
+    if (seat.take(probe) !== undefined) return undefined
+    const traceparent = `00-${call.trace}-${runtime.hex(16)}-00`
+    const outcome = await send({ traceparent, mayStart: () => true, stream: false })
+    return outcome.kind === 'streaming' ? outcome.done : outcome
+  } finally {
+    seat.leave()
+  }
+}
+
+async function runProbe(context: Context, leased: Stored, probe: Probe): Promise<void> {
+  const attempt = await ask(context, leased.call, probe)
+  const answer = attempt?.kind === 'answered' ? attempt.answer : undefined
+  await revise<Stored>(context, leased, (stored, draft, bundle) => {
+    const { call } = stored
+    if (!isInDoubt(stored)) return stored
+    if (answer !== undefined && isSuccess(answer)) {
+      return commit(
+        context,
+        draft,
+        stored,
+        evidenceWithoutResult(bundle, call, draft),
+        { cause: 'probe' },
+        answer,
+      )
+    }
+    // A resend since the lease, after a reload, could still be on its way.
+    if (answer?.status === NOT_FOUND && probe.isConclusive && call.step === leased.call.step) {
+      return failAfterDoubt(context, draft, stored, { cause: 'absent' })
+    }
+    return postpone(draft, call, nextTryAt(probe.tool.spec.reconcile, call, draft.now))
+  })
+}
+
+/** The step that takes the call's turn moves its `due`, so other gateways leave it alone meanwhile. */
+export async function reconcile(context: Context, found: Stored): Promise<void> {
+  const revalidation = new Revalidation(context)
+  let probe: Probe | undefined
+
+  function later(stored: Stored, draft: Draft, how: ReconcileSpec | undefined): Call {
+    return postpone(draft, stored.call, nextTryAt(how, stored.call, draft.now))
+  }
+
+  function takeTurn(
+    stored: Stored,
+    draft: Draft,
+    bundle: Bundle,
+  ): ReturnType<Revalidation['decide']> | Stored {
+    probe = undefined
+    if (!isDue(stored, 'in_doubt', draft)) return stored
+    draft.expect(BUNDLE_KEY, bundle.version)
+    const { call } = stored
+    const tool = bundle.tool(call.tool)
+    const how = tool?.spec.reconcile
+    if (tool === undefined || how === undefined) return later(stored, draft, undefined)
+    const conclusive = conclusiveAt(how, call, draft.now)
+    const isConclusive = conclusive !== undefined && draft.hasPassed(conclusive)
+    if (how.kind === 'assume_committed') {
+      if (!isConclusive) return later(stored, draft, how)
+      return commit(context, draft, stored, evidenceWithoutResult(bundle, call, draft), { cause: 'assumed' })
+    }
+
+    const upstream = upstreamOf(context, tool)
+    if (upstream instanceof Refusal) return later(stored, draft, how)
+    if (how.kind === 'probe') {
+      const principal = lastKnownPrincipal(bundle, call.caller, draft)
+      probe = { tool, upstream, route: how.route, principal, isConclusive }
+      return postpone(draft, call, draft.now + upstream.timeoutMs + 2 * RELEASE_SLACK_MS)
+    }
+    const startBy = lastResendAt(call, how.withinMs, upstream.timeoutMs)
+    if (draft.hasPassed(startBy)) return later(stored, draft, undefined)
+    const resent = { ...call, resends: (call.resends ?? 0) + 1 }
+    const planned = revalidation.decide(stored, resent, draft, bundle, { cause: 'resend' }, startBy)
+    return planned instanceof Refusal ? later(stored, draft, how) : planned
+  }
+
+  const turn = await revalidation.run(found, takeTurn)
+  if (probe !== undefined && !(turn instanceof Refusal) && isWritten(turn))
+    await runProbe(context, turn, probe)
+}
