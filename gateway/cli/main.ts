@@ -3,18 +3,31 @@ import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { LedgerUnavailable } from '../ledger/ledger.ts'
 import { ConfigError } from '../model/diagnostic.ts'
+import * as audit from './commands/audit.ts'
 import * as check from './commands/check.ts'
 import * as demo from './commands/demo.ts'
+import * as explain from './commands/explain.ts'
 import * as importTools from './commands/import.ts'
 import * as init from './commands/init.ts'
 import * as mcp from './commands/mcp.ts'
 import * as operate from './commands/operate.ts'
+import * as replay from './commands/replay.ts'
 import * as serve from './commands/serve.ts'
+import * as test from './commands/test.ts'
 import { EXIT_FAILED, EXIT_USAGE, Failure } from './failure.ts'
 import { printable } from './output.ts'
 
 /** In the order of `--help`. Each module exports `register(program)`. */
-const commands: { register(program: Command): void }[] = [init, check, serve, demo, importTools, mcp, operate]
+const commands: { register(program: Command): void }[] = [
+  init,
+  check, test, explain, replay,
+  serve,
+  demo,
+  importTools,
+  mcp,
+  audit,
+  operate,
+]
 
 function exitCodeFor(error: unknown): number {
   // Commander has already printed its own message.

@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createAdminApp } from '../admin/app.ts'
 import { WebhookDispatcher } from '../admin/webhooks/dispatcher.ts'
+import { JournalKeeper } from '../audit/keeper.ts'
 import { compileBundle } from '../bundle/bundle.ts'
 import type { Address, Config } from '../config/config.ts'
 import { loadConfig } from '../config/load.ts'
@@ -88,9 +89,12 @@ export async function startGateway(config: Config, options: GatewayOptions = {})
     )
     const webhooks = new WebhookDispatcher(core, log)
     closers.push(() => webhooks.close())
+    const keeper = new JournalKeeper(ledger, () => settings.current.retention, log)
+    closers.push(() => atMost(LINGER_MS, keeper.close()))
     let admin: Listener | undefined
     closers.push((drainMs = longestCallMs(core)) => drain(core, entrances, admin, drainMs))
     core.startUpkeep()
+    keeper.start()
 
     const enter = async (app: App, address: Address, key: string): Promise<string> => {
       const listener = await listen(app, address, key, log)
