@@ -47,3 +47,9 @@ it('imports only from lower layers', () => {
   expect(edges.length).toBeGreaterThan(sources.length)
   expect(upward.map(({ file, target }) => `${file} -> ${target}`)).toEqual([])
 })
+
+it('keeps the client apart: it takes only the refusal codes, and the gateway takes nothing from it', () => {
+  const isClient = (file: string) => folderOf(file) === 'client'
+  const crossing = sources.flatMap((file) => importsOf(file).filter((to) => isClient(to) !== isClient(file)))
+  expect([...new Set(crossing)]).toEqual([join('model', 'refusal.ts')])
+})
