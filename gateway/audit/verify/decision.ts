@@ -38,15 +38,6 @@ function answerText(
   return `${outcome}${as}${by}${shadow.length === 0 ? '' : ` (in shadow: ${list(shadow)})`}`
 }
 
-/** Refusals by the gateway itself, which depend on settings and claims that are in no bundle. */
-function isGatewayRefusal({ code, rules }: Judged, { hearing, verdict }: Judgement): boolean {
-  if (code === undefined || rules.length > 0) return false
-  if (code === 'too_many_pending') return verdict.awaiting.length > 0
-  return (
-    verdict.refusal === undefined && hearing !== undefined && code !== 'frozen' && code !== 'limit_exceeded'
-  )
-}
-
 export function judgeAgain(
   bundle: Bundle,
   entry: JournalEntry,
@@ -58,14 +49,17 @@ export function judgeAgain(
   const draft = new Draft('audit', view, entry.at)
   const judgement = judge(bundle, trueCase(entry, judged, life, draft), draft, true)
   const { verdict } = judgement
-  const outcome = judged.code === undefined ? entry.kind : 'denied'
-  const recorded = answerText(outcome, judged.code, judged.rules, judged.shadow)
+  // `limits.pending_per_agent` is in no bundle. It refuses only what the rules would have kept waiting.
+  const isOverCap = entry.kind === 'denied' && judged.code === 'too_many_pending'
+  const recorded = answerText(
+    isOverCap ? 'pending' : entry.kind,
+    isOverCap ? undefined : judged.code,
+    judged.rules,
+    judged.shadow,
+  )
   const actual = answerText(outcomeOf(verdict), verdict.refusal?.code, verdict.rules, verdict.shadow)
-  if (recorded !== actual) {
-    if (isGatewayRefusal(judged, judgement))
-      witness.tally('Calls that the gateway refused for a reason outside the rules')
-    else witness.find('decision', `It was ${recorded}, but on the true state it is ${actual}.`)
-  }
+  if (recorded !== actual)
+    witness.find('decision', `It was ${recorded}, but on the true state it is ${actual}.`)
   if (entry.kind === 'released') checkLimits(bundle, judgement, draft, witness)
   return judgement
 }

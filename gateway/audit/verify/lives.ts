@@ -69,7 +69,9 @@ export class Lives {
       witness.find('call', `The call became ${kind} without a decision.`)
     } else if (life === undefined ? this.#mayBegin(entry) : mayFollow(life, entry)) {
       return life ?? (judged?.stage === 'arrival' ? NEW : undefined)
-    } else if (this.#hasLostHistory && isLateAnswer(life, entry)) {
+    } else if (isLateAnswer(entry) && life?.state === 'failed') {
+      witness.tally('Calls taken for failed, whose late answer booked them whatever the limit')
+    } else if (isLateAnswer(entry) && this.#hasLostHistory && !hasCommitted(life)) {
       witness.tally('Calls settled after the ledger had lost their release')
     } else {
       const was = life === undefined ? 'has no earlier entry' : `was ${life.state}`
@@ -90,10 +92,11 @@ export class Lives {
     this.#ended.set(id, { state: life.state, holds: NEW.holds, booked: life.booked })
   }
 
-  #mayBegin({ kind, judged }: JournalEntry): boolean {
+  #mayBegin(entry: JournalEntry): boolean {
+    const { kind, judged } = entry
     // `failed` alone is a tombstone, left for a release whose reply never came.
     if (judged?.stage === 'arrival' || kind === 'failed' || this.#hasUnknownPast) return true
-    return kind === 'reversed' && this.#ended.size === REMEMBERED_ENDS
+    return (kind === 'reversed' || isLateAnswer(entry)) && this.#ended.size === REMEMBERED_ENDS
   }
 }
 
@@ -103,8 +106,10 @@ function mayFollow({ state }: Life, { kind, judged }: JournalEntry): boolean {
   )
 }
 
-function isLateAnswer(life: Life | undefined, { kind }: JournalEntry): boolean {
-  return (
-    (kind === 'committed' || kind === 'in_doubt') && life?.state !== 'committed' && life?.state !== 'reversed'
-  )
+function isLateAnswer({ kind, detail }: JournalEntry): boolean {
+  return kind === 'committed' && detail?.cause === 'late_answer'
+}
+
+function hasCommitted(life: Life | undefined): boolean {
+  return life?.state === 'committed' || life?.state === 'reversed'
 }

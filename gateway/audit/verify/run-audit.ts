@@ -4,6 +4,7 @@ import { type Bundle, compileBundle } from '../../bundle/bundle.ts'
 import { hashOf } from '../../bundle/edition.ts'
 import type { Judgement } from '../../gate/judge/judge.ts'
 import { counterOf } from '../../gate/life/holds.ts'
+import { named, type ToolSpec } from '../../model/bundle-source.ts'
 import { CALL_STATES, type CallState } from '../../model/call.ts'
 import type { JournalEntry, Judged } from '../../model/journal.ts'
 import { NOTHING } from '../../model/step.ts'
@@ -105,7 +106,7 @@ export class RunAudit {
       state,
       holds: holds && holdsAfter(holds, entry),
       voters: before?.voters && entry.by !== undefined ? [...before.voters, entry.by] : before?.voters,
-      price: isPriced ? priceOf(judgement, entry) : before?.price,
+      price: isPriced ? priceOf(judgement, entry) : this.#repriced(before?.price, entry),
       booked: state === 'committed' ? bookedIn(entry) : undefined,
     }
     checkBooks(before, after, entry, witness)
@@ -145,6 +146,12 @@ export class RunAudit {
     return judgeAgain(this.#bundle, entry, judged, life, view, witness)
   }
 
+  /** A call in doubt is settled by the bundle in force then. */
+  #repriced(price: Price | undefined, { tool = '' }: JournalEntry): Price | undefined {
+    const settled = settledMeters(named(this.#recorded?.source.tools ?? {}, tool))
+    return price && { ...price, settled: [...new Set([...price.settled, ...settled])] }
+  }
+
   /** holdgate cannot cap a real cost, so this is allowed. */
   #noteOverruns(price: Price | undefined, entry: JournalEntry, witness: Witness): void {
     for (const { counter, hold, book } of entry.moves) {
@@ -165,10 +172,16 @@ function once<Value>(read: (key: string) => Value): (key: string) => Value {
   }
 }
 
+function settledMeters(tool: ToolSpec | undefined): string[] {
+  return Object.entries(tool?.charges ?? {}).flatMap(([meter, { settle }]) =>
+    settle === undefined ? [] : [meter],
+  )
+}
+
 function priceOf(judgement: Judgement | undefined, { tenant = '' }: JournalEntry): Price | undefined {
   if (judgement?.hearing === undefined) return undefined
   const { charges, meters, hearing } = judgement
-  const settled = hearing.tool.meters.filter(({ settle }) => settle !== undefined).map(({ name }) => name)
+  const settled = settledMeters(hearing.tool.spec)
   const limits = charges.flatMap((charge) => {
     const limit = meters.find(({ name }) => name === charge.meter)?.limit
     return limit === undefined || charge.token !== undefined
