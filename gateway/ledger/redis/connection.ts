@@ -25,6 +25,7 @@ export class Connection {
   private readonly timeoutMs: number
   private lastProblem = 'the connection was closed'
   private isClosed = false
+  private onRecovery: (() => void) | undefined
 
   constructor(store: RedisStoreConfig, timeoutMs: number) {
     this.client = createClient(store, timeoutMs)
@@ -55,16 +56,12 @@ export class Connection {
     }
   }
 
-  /** One line when the link is lost, and one when it is back. */
+  /** One line when the link is lost, and one when a script next runs, however often it flaps in between. */
   logOutages(log: Log): void {
-    let isUp = true
     this.client.redis.on('close', () => {
-      if (isUp && !this.isClosed) log.warn(`Lost ${this.name}. Calls are refused until it is back.`)
-      isUp = false
-    })
-    this.client.redis.on('ready', () => {
-      if (!isUp) log.info(`Connected again to ${this.name}.`)
-      isUp = true
+      if (this.onRecovery || this.isClosed) return
+      log.warn(`Lost ${this.name}. Calls are refused until it is back.`)
+      this.onRecovery = () => log.info(`Connected again to ${this.name}.`)
     })
   }
 
@@ -93,8 +90,13 @@ export class Connection {
     }
   }
 
-  script(name: ScriptName, keysAndArgs: readonly string[]): Promise<unknown> {
-    return this.send((redis) => (redis as unknown as ScriptMethods)[`holdgate_${name}`](keysAndArgs))
+  async script(name: ScriptName, keysAndArgs: readonly string[]): Promise<unknown> {
+    const reply = await this.send((redis) =>
+      (redis as unknown as ScriptMethods)[`holdgate_${name}`](keysAndArgs),
+    )
+    this.onRecovery?.()
+    this.onRecovery = undefined
+    return reply
   }
 
   primaries(): Redis[] {

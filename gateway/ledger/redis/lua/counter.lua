@@ -1,28 +1,29 @@
 --[[
   Included after shard.lua: the arithmetic of counters. ../../counter.ts does the same, and must agree.
 
-  A counter is stored packed: committed and held, then a slot (leaves at, amount, holders) for each booking,
-  soonest first. Slots have one width and stay packed, so only those that leave or change are decoded.
+  A counter is stored packed: committed, held and all its slots' holders, then a slot (leaves at, amount,
+  holders) for each booking, soonest first. Slots stay packed: only those that leave or change are decoded.
 ]]
 
 local MAX_AMOUNT = 9007199254740991
-local HEADER, SLOT, SLOT_BYTES = '<dd', '<ddI4', 20
+local HEADER, SLOT, SLOT_BYTES = '<ddI4', '<ddI4', 20
 local pack, read, sub, min, max = struct.pack, struct.unpack, string.sub, math.min, math.max
 
 -- As it reads now.
 local function decode_counter(stored)
-  if not stored then return { committed = 0, held = 0, slots = '', moved = false } end
-  local committed, held, offset = read(HEADER, stored)
+  if not stored then return { committed = 0, held = 0, holders = 0, slots = '', moved = false } end
+  local committed, held, all_holders, offset = read(HEADER, stored)
   while offset <= #stored do
     local leaves_at, amount, holders = read(SLOT, stored, offset)
     if leaves_at > now then break end
-    committed, held, offset = committed - amount, held + holders, offset + SLOT_BYTES
+    committed, held, all_holders = committed - amount, held + holders, all_holders - holders
+    offset = offset + SLOT_BYTES
   end
-  return { committed = committed, held = held, slots = sub(stored, offset), moved = false }
+  return { committed = committed, held = held, holders = all_holders, slots = sub(stored, offset), moved = false }
 end
 
 local function encode_counter(counter)
-  return pack(HEADER, counter.committed, counter.held) .. counter.slots
+  return pack(HEADER, counter.committed, counter.held, counter.holders) .. counter.slots
 end
 
 -- {committed, held, then leaves at and amount for each booking}
@@ -48,12 +49,7 @@ end
 
 -- From when it reads zero if nothing moves it; false while a hold depends on it.
 local function idle_from(counter)
-  if counter.held > 0 then return false end
-  if counter.is_tally then
-    for offset = 1, #counter.slots, SLOT_BYTES do
-      if read('<I4', counter.slots, offset + 16) > 0 then return false end
-    end
-  end
+  if counter.held > 0 or counter.holders > 0 then return false end
   return last_leaves_at(counter) or 0
 end
 
@@ -81,13 +77,13 @@ local function add_booking(counter, leaves_at, change, holders_change)
   local slot = amount > 0 and pack(SLOT, leaves_at, amount, holders) or ''
   counter.slots = sub(slots, 1, before) .. slot .. sub(slots, after + 1)
   counter.committed = counter.committed - old_amount + amount
+  counter.holders = counter.holders - old_holders + holders
   counter.moved = true
 end
 
 -- Counts one value into its tally (sign 1) or out of it (-1).
 local function count_value(tally, value, sign)
   local holds, leaves_at = value.held > 0 and sign or 0, last_leaves_at(value)
-  tally.is_tally = true
   if leaves_at then add_booking(tally, leaves_at, sign, holds) else add_hold(tally, holds) end
 end
 
