@@ -17,7 +17,18 @@ export interface CedarAnswer {
   readonly errors: ReadonlyMap<number, string>
 }
 
+interface Failure {
+  readonly type: 'failure'
+  readonly errors: CedarError[]
+}
+
+const TOO_DEEP_HINT =
+  'Nest less deeply, split the rule, or put alternatives in a set: ["a", "b"].contains(context.args.account).'
+
+/** On Node 20, Cedar judges a rule of 300 levels at first, but runs out of stack near 100 once it is optimized. */
+const MAX_LEVELS = 64
 const MAX_PREPARSED_RULES = 4096
+const MODULE = '@cedar-policy/cedar-wasm/nodejs'
 
 let loaded: typeof Wasm | undefined
 let evaluations = 0
@@ -37,9 +48,37 @@ function wasm(): typeof Wasm {
   if (loaded === undefined) {
     // Node 20 and 22 abort when they deoptimize a function into which a call to wasm was inlined.
     setFlagsFromString('--no-turbo-inline-js-wasm-calls')
-    loaded = createRequire(import.meta.url)('@cedar-policy/cedar-wasm/nodejs') as typeof Wasm
+    loaded = createRequire(import.meta.url)(MODULE) as typeof Wasm
   }
   return loaded
+}
+
+/** A throw, as when Cedar runs out of stack, leaves its instance broken for good. The next use gets a new one. */
+function attempt<Answer>(work: (cedar: typeof Wasm) => Answer): Answer | Failure {
+  try {
+    return work(wasm())
+  } catch (error) {
+    // Cedar itself could not be loaded, which no rule is to blame for.
+    if (loaded === undefined) throw error
+    const require = createRequire(import.meta.url)
+    delete require.cache[require.resolve(MODULE)]
+    loaded = undefined
+    slots.clear()
+    return { type: 'failure', errors: tooDeep(`Cedar gave up (${(error as Error).message})`) }
+  }
+}
+
+function tooDeep(message: string): CedarError[] {
+  return [{ message, help: TOO_DEEP_HINT } as CedarError]
+}
+
+/** Each operator takes two levels of the JSON form. Clauses are joined one inside the other. */
+function levelsOf({ conditions }: PolicyJson): number {
+  const within = (parent: object): object[] =>
+    Object.values(parent).filter((child) => typeof child === 'object' && child !== null)
+  let depth = 0
+  for (let parts: object[] = conditions; parts.length > 0; parts = parts.flatMap(within)) depth++
+  return conditions.length + depth / 2
 }
 
 /** How often this process has asked Cedar for a decision. */
@@ -48,16 +87,20 @@ export function cedarEvaluations(): number {
 }
 
 export function parsePolicy(text: string): PolicyJson | CedarError[] {
-  const answer = wasm().policyToJson(text)
-  return answer.type === 'success' ? answer.json : answer.errors
+  const answer = attempt((cedar) => cedar.policyToJson(text))
+  if (answer.type === 'failure') return answer.errors
+  if (levelsOf(answer.json) <= MAX_LEVELS) return answer.json
+  return tooDeep(`This rule has more than ${MAX_LEVELS} levels, counting each operator in a chain as one`)
 }
 
 export function validatePolicy(text: string, schema: string): { errors: CedarError[]; impossible: boolean } {
-  const answer = wasm().validate({
-    schema,
-    policies: { staticPolicies: { rule: text } },
-    validationSettings: { mode: 'strict' },
-  })
+  const answer = attempt((cedar) =>
+    cedar.validate({
+      schema,
+      policies: { staticPolicies: { rule: text } },
+      validationSettings: { mode: 'strict' },
+    }),
+  )
   if (answer.type === 'failure') return { errors: answer.errors, impossible: false }
   return {
     errors: answer.validationErrors.map(({ error }) => error),
@@ -78,7 +121,7 @@ export class PreparsedSet {
   evaluate(request: CedarRequest): CedarAnswer {
     evaluations++
     const preparsedPolicySetId = slots.get(this.key) ?? this.preparse()
-    const answer = wasm().statefulIsAuthorized({ ...request, preparsedPolicySetId })
+    const answer = attempt((cedar) => cedar.statefulIsAuthorized({ ...request, preparsedPolicySetId }))
     if (answer.type === 'failure') {
       const message = messageOf(answer.errors)
       return { matched: new Set(), errors: new Map(this.texts.map((_, at) => [at, message])) }
@@ -92,9 +135,8 @@ export class PreparsedSet {
 
   private preparse(): string {
     const slot = freeSlots.pop() ?? `slot${slotCount++}`
-    const answer = wasm().preparsePolicySet(slot, {
-      staticPolicies: Object.fromEntries(this.texts.entries()),
-    })
+    const staticPolicies = Object.fromEntries(this.texts.entries())
+    const answer = attempt((cedar) => cedar.preparsePolicySet(slot, { staticPolicies }))
     if (answer.type === 'failure')
       throw new Error(`Cedar refused rules that it had parsed: ${messageOf(answer.errors)}`)
     slots.set(this.key, slot, { size: Math.min(this.texts.length + 1, MAX_PREPARSED_RULES) })
