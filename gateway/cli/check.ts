@@ -20,17 +20,25 @@ interface Findings {
   readonly bundle?: Bundle
   readonly errors: readonly Diagnostic[]
   readonly warnings: readonly Diagnostic[]
+  /** Variables that `serve` will need. */
+  readonly unset: ReadonlySet<string>
 }
 
 async function examine(file: string): Promise<Findings> {
   const warnings: Diagnostic[] = []
+  const unset = new Set<string>()
   try {
-    const config = loadConfig(file, { withoutSecrets: true, onWarning: (warning) => warnings.push(warning) })
+    const config = loadConfig(file, {
+      withoutSecrets: true,
+      onWarning: (warning) => warnings.push(warning),
+      onUnset: (name) => unset.add(name),
+    })
     const bundle = await located(config, () => compileBundle(config.bundle))
-    return { bundle, errors: [], warnings: [...warnings, ...bundle.policies.warnings().map(config.locate)] }
+    warnings.push(...bundle.policies.warnings().map(config.locate))
+    return { bundle, errors: [], warnings, unset }
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error
-    return { errors: error.diagnostics, warnings }
+    return { errors: error.diagnostics, warnings, unset }
   }
 }
 
@@ -51,17 +59,19 @@ export async function check(options: CheckOptions): Promise<void> {
 
   const findings = await examine(options.config)
   const { bundle, errors, warnings } = findings
+  const unset = [...findings.unset]
   if (errors.length > 0) process.exitCode = EXIT_USAGE
   else if (options.strict && warnings.length > 0) process.exitCode = EXIT_FAILED
 
   const generated = bundle?.policies.rules.filter((rule) => rule.limitOf !== undefined)
   const rules = options.rules ? generated?.map((rule) => rule.text).join('\n\n') : undefined
   const schema = options.schema ? bundle?.policies.schemaText() : undefined
-  if (options.json) return printJson({ ok: !process.exitCode, errors, warnings, rules, schema })
+  if (options.json) return printJson({ ok: !process.exitCode, errors, warnings, unset, rules, schema })
 
   const report = [
     showDiagnostics('error', errors, options.config),
     showDiagnostics('warning', warnings, options.config),
+    unset.length > 0 && `Not set here, and needed to serve: ${unset.join(', ')}.`,
     summaryOf(findings),
   ]
   // With --rules or --schema, standard output holds Cedar alone, so that it can be saved.

@@ -2,12 +2,10 @@ import { dirname, resolve } from 'node:path'
 import type { Config } from '../config/config.ts'
 import { readTextFile } from '../config/text-file.ts'
 import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
+import { maskSecrets } from './mask-secrets.ts'
 import { printable } from './output.ts'
 
 const EXCERPT_WIDTH = 120
-/** What follows a key that may hold a secret, and a URL's user and password. */
-const SECRET =
-  /(?<=(?:key|secret|passw\w*|token|authorization|values)["']?\s*:\s*["']?(?:Bearer |Basic )?)(?![\s"']|Bearer |Basic |\$\{)[^\s,"'}]+|(?<=:\/\/)[^\s$]+(?=@)/gi
 
 /** Gives the mistakes that `work` finds in a configuration their files and lines. */
 export async function located<T>(config: Config, work: () => T | Promise<T>): Promise<T> {
@@ -48,9 +46,9 @@ function readLines(file: string): string[] {
   }
 }
 
-function excerpt(source: string, { line, column, length = 1 }: Diagnostic): string[] {
+function excerpt(source: string, { line, column, length = 1, path }: Diagnostic): string[] {
   const start = Math.max(0, (column ?? 1) - EXCERPT_WIDTH + 20)
-  const masked = source.replaceAll('\t', ' ').replace(SECRET, (secret) => '*'.repeat(secret.length))
+  const masked = maskSecrets(source.replaceAll('\t', ' '), path, column)
   const text = masked.slice(start, start + EXCERPT_WIDTH)
   const indent = column === undefined ? text.length - text.trimStart().length : column - 1 - start
   const marked = Math.max(1, Math.min(column === undefined ? text.length : length, text.length - indent))

@@ -5,8 +5,10 @@ import { isMap, type Path, type Problems } from './problems.ts'
 
 export interface EnvironmentOptions {
   readonly env?: Readonly<Record<string, string | undefined>> | undefined
-  /** Stands in for unset variables wherever no decision depends on them, and reads no TLS files. */
+  /** Stands in for unset variables that no limit or price depends on, and reads no TLS files. */
   readonly withoutSecrets?: boolean | undefined
+  /** Told of each variable that was stood in for. */
+  readonly onUnset?: ((name: string) => void) | undefined
 }
 
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}|\$\{/g
@@ -35,7 +37,7 @@ function standIn(path: Path, name: string): string | undefined {
 }
 
 export function interpolate(root: unknown, options: EnvironmentOptions, problems: Problems): unknown {
-  const { env = process.env, withoutSecrets = false } = options
+  const { env = process.env, withoutSecrets = false, onUnset } = options
 
   function fill(text: string, path: Path): string | undefined {
     let unset: string | undefined
@@ -53,10 +55,11 @@ export function interpolate(root: unknown, options: EnvironmentOptions, problems
     })
     if (unset === undefined) return filled
 
-    const message = `The environment variable ${unset} is not set.`
-    if (withoutSecrets && !DECIDING.includes(String(path[0])) && path.at(-1) !== 'trust') {
-      problems.warn(path, message, 'Set it before you serve.')
-    } else problems.error(path, message, `Set it, or give a default with \${${unset}:-value}.`)
+    if (withoutSecrets && !DECIDING.includes(String(path[0])) && path.at(-1) !== 'trust') onUnset?.(unset)
+    else {
+      const suggestion = `Set it, or give a default with \${${unset}:-value}.`
+      problems.error(path, `The environment variable ${unset} is not set.`, suggestion)
+    }
     return standIn(path, unset)
   }
 

@@ -102,7 +102,7 @@ export class Sources {
   }
 
   #read(yaml: YamlFile, isMain: boolean): Record<string, unknown> | undefined {
-    const { errors, warnings } = this.#problems
+    const { errors } = this.#problems
     let written: unknown
     try {
       written = yaml.read(keepsText) ?? (isMain ? undefined : {})
@@ -120,7 +120,6 @@ export class Sources {
     const value = interpolate(written, this.#options, own) as Record<string, unknown>
     const located = (found: Diagnostic): Diagnostic => ({ ...found, ...yaml.locate(found.path ?? []) })
     errors.push(...own.errors.map(located))
-    warnings.push(...own.warnings.map(located))
     return value
   }
 

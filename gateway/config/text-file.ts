@@ -5,6 +5,7 @@ const MAX_FILE_BYTES = 32 * 1024 * 1024
 const CAUSES: Readonly<Record<string, string>> = {
   ENOENT: 'it does not exist',
   ENOTDIR: 'it does not exist',
+  EEXIST: 'a file has that name',
   EACCES: 'permission is denied',
   ELOOP: 'its links go round in a circle',
   ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not valid text; save it as UTF-8',

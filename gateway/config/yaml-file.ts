@@ -152,6 +152,7 @@ function rangeOf(node: unknown): readonly number[] {
 }
 
 function syntaxHint(line: string): string | undefined {
+  if (/[^\S \t]/.test(line)) return 'This line has a no-break or other special space. Type a plain one.'
   if (/^ *\t/.test(line)) return 'Indent with spaces, not tabs.'
   if (/[{[].*[{[]/.test(line))
     return 'Inside { } or [ ], put quotes around a value that has brackets, as in "${NAME}".'

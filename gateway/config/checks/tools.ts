@@ -28,9 +28,10 @@ export function checkTools(checker: Checker): void {
     // With a broken schema, every argument is taken as declared.
     const tool = mistake === undefined ? declared : { ...declared, input: { additionalProperties: true } }
 
-    const upstream = checker.lookUp('upstreams', tool.upstream, [...at, 'upstream'])
-    if (upstream?.mcp !== undefined) checkMcpTool(checker, tool, at)
-    else if (upstream !== undefined) checkHttpTool(checker, tool, at)
+    // An upstream of both kinds, or of neither, has its own message.
+    const { url, mcp } = checker.lookUp('upstreams', tool.upstream, [...at, 'upstream']) ?? {}
+    if (mcp !== undefined && url === undefined) checkMcpTool(checker, tool, at)
+    if (url !== undefined && mcp === undefined) checkHttpTool(checker, tool, at)
     checkReconcile(checker, tool, [...at, 'reconcile'])
     checkToolState(checker, tool, at)
   }

@@ -1,0 +1,26 @@
+// Excerpts of the configuration end up in logs, so what may be a secret is starred out, keeping every column.
+
+import type { Diagnostic } from '../model/diagnostic.ts'
+
+/** A key, and a quoted or plain value that is not a map or a list. */
+const PAIR = /([\w-]+)(["']?\s*:\s*)("(?:[^"\\]|\\.)*"?|'[^']*'?|[^\s,{}[\]][^,}]*)/g
+const SECRET_KEY = /(key|secret|passw\w*|token|authorization)$/i
+const SECRET_MAP = /\b(headers|values|env)\b/
+const SECTIONS_WITH_SECRETS = ['agents', 'operators', 'store', 'upstreams', 'webhooks']
+const URL_CREDENTIALS = /(?<=:\/\/)\S+(?=@)/g
+const FROM_ENVIRONMENT = /^["']?(\w+ )?\$\{\w+\}?["']?$/
+
+const stars = (text: string): string => '*'.repeat(text.length)
+
+/** `path` and `column` are those of the mistake on this line. */
+export function maskSecrets(line: string, path: Diagnostic['path'] = [], column?: number): string {
+  const mayHoldSecrets = SECTIONS_WITH_SECRETS.includes(String(path[0]))
+  const masked = line.replace(PAIR, (pair, key: string, colon: string, value: string, at: number) => {
+    // A key that is itself the mistake may be a misspelt "key" or "secret".
+    const isUnknown = mayHoldSecrets && at + 1 === column
+    const isInSecretMap = SECRET_MAP.test(`${mayHoldSecrets ? path.join(' ') : ''} ${line.slice(0, at)}`)
+    const isSecret = SECRET_KEY.test(key) || isUnknown || isInSecretMap
+    return isSecret && !FROM_ENVIRONMENT.test(value) ? key + colon + stars(value) : pair
+  })
+  return masked.replace(URL_CREDENTIALS, stars)
+}
