@@ -1,0 +1,36 @@
+import { execFile } from 'node:child_process'
+import { join } from 'node:path'
+import { expect, it } from 'vitest'
+import { tempFolder } from '../support/after-test.ts'
+import { root } from '../support/build.ts'
+import { startConformanceTarget } from './conformance-rig.ts'
+
+const SUITE = join(root, 'node_modules/@modelcontextprotocol/conformance/dist/index.js')
+
+/** docs/mcp.md lists the others as not served. */
+const SERVED = [
+  'server-initialize',
+  'ping',
+  'tools-list',
+  'tools-call-simple-text',
+  'tools-call-image',
+  'tools-call-audio',
+  'tools-call-embedded-resource',
+  'tools-call-mixed-content',
+  'tools-call-error',
+  'tools-call-with-progress',
+  'json-schema-2020-12',
+  'dns-rebinding-protection',
+]
+
+it.each(SERVED)('passes the scenario %s', async (scenario) => {
+  const args = [SUITE, 'server', '--url', await startConformanceTarget(), '--scenario', scenario]
+
+  const output = await new Promise((resolve) => {
+    execFile(process.execPath, args, { cwd: tempFolder() }, (error, stdout) =>
+      resolve(`${stdout}${error ?? ''}`),
+    )
+  })
+
+  expect(output).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed/)
+})
