@@ -20,7 +20,10 @@ import { printable } from './output.ts'
 /** In the order of `--help`. Each module exports `register(program)`. */
 const commands: { register(program: Command): void }[] = [
   init,
-  check, test, explain, replay,
+  check,
+  test,
+  explain,
+  replay,
   serve,
   demo,
   importTools,

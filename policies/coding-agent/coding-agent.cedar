@@ -34,3 +34,8 @@ unless { context.facts.tests has value && context.facts.tests.value == "success"
 forbid (principal, action in [Action::"edit_file", Action::"write_file"], resource)
 unless { context.facts.file_holder has value && context.facts.file_holder.value == principal.id }
 unless { action == Action::"write_file" && context.facts.file_holder.status == "unknown" };
+
+@id("one-write-at-a-time")
+@reason("Another write to this file has not ended. Wait a moment, then read the file again.")
+forbid (principal, action in [Action::"edit_file", Action::"write_file"], resource)
+when { context.meters.writes.held > 0 };

@@ -13,7 +13,8 @@ upstreams:
 
 meters:
   secrets_read: { per: [principal.id], window: 24h }
-  writes_running: { per: [args.path], window: in_flight, limit: 1 }
+  # Rules read only `held`. Unlike an in_flight meter, it includes a write whose answer was lost.
+  writes: { per: [args.path], window: minute }
 
 facts:
   # The agent that has a file's current version: the last one to read or write it.
@@ -68,7 +69,9 @@ tools:
       properties:
         path: *path
         content: { type: string }
-    charges: { writes_running: 1 }
+    charges: { writes: 1 }
+    # Or a lost answer would lock the file until an operator resolved the call.
+    reconcile: &assume_written { assume_committed_after: 1m }
     records: { file_holder: principal.id }
 
   edit_file:
@@ -89,7 +92,8 @@ tools:
             properties: { oldText: { type: string }, newText: { type: string } }
         dryRun: { type: boolean, description: Only show the difference. }
     # Its answer quotes the file, so an edit is also a read.
-    charges: { writes_running: 1, secrets_read: *secret }
+    charges: { writes: 1, secrets_read: *secret }
+    reconcile: *assume_written
     invalidates: [file_holder]
     records: { file_holder: principal.id }
 

@@ -86,15 +86,22 @@ when { context.args.amount > 20 };
 
 const TEST = `tests:
   - name: a team spends up to its limit, and no more
+    start:
+      spent: { team_spend: { research: 40 } }
     steps:
-      - { agent: alice, call: debit, args: { account: acme, amount: 20 }, expect: committed }
-      - { agent: alice, call: debit, args: { account: acme, amount: 20 }, expect: committed }
-      - { agent: alice, call: debit, args: { account: acme, amount: 11 }, expect: denied }
       - { agent: alice, call: debit, args: { account: acme, amount: 10 }, expect: committed }
+      - agent: alice
+        call: debit
+        args: { account: acme, amount: 1 }
+        expect: { state: denied, rules: [limit:team_spend] }
 
   - name: a large debit waits for approval
     steps:
-      - { agent: alice, call: debit, args: { account: acme, amount: 21 }, expect: pending }
+      - agent: alice
+        call: debit
+        args: { account: acme, amount: 21 }
+        expect: { state: pending, rules: [large-debit], sent: 0 }
+      - { approve: olga, expect: committed }
 `
 
 const BANK = `// Stands in for your own API. It accepts every request, and prints what reached it.

@@ -107,7 +107,7 @@ export class OperatorApi {
         method,
         query,
         headers: { authorization: `Bearer ${this.#key}`, 'content-type': 'application/json' },
-        body: JSON.stringify(body),
+        body: body && writeJson(body as JsonValue),
         reset: true,
       })
       return { status: answer.statusCode, text: await answer.body.text() }
