@@ -58,6 +58,10 @@ export class Child {
     return this.output
   }
 
+  signal(signal: NodeJS.Signals): void {
+    this.#process.kill(signal)
+  }
+
   async stop(): Promise<number | null> {
     this.#process.kill('SIGTERM')
     const lastResort = setTimeout(() => this.#process.kill('SIGKILL'), STOP_MS)

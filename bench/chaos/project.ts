@@ -1,0 +1,82 @@
+// The configuration under test, and the orders that agents place.
+
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { stringify } from 'yaml'
+import { OPERATOR_KEY } from '../rig/project.ts'
+import { KEY_PREFIX } from '../rig/rig.ts'
+import { keyOf } from '../workload.ts'
+
+/** Of each budget. */
+export const LIMIT = 300
+export const LARGEST_UNAPPROVED = 5
+export const UPSTREAM_TIMEOUT_MS = 1000
+export const TENANTS = ['north', 'south', 'east', 'west', 'hill', 'coast']
+
+/** By the way in which their doubts end. The bank honours idempotency keys only for `resent`. */
+const TOOLS = {
+  // No gateway is paused for as long as a call's deadline and this together, and the bank is never that late.
+  probed: { probe: 'GET /debits/{call}', absent_after: '6s' },
+  resent: { resend: '1h' },
+  manual: undefined,
+}
+export type ToolName = keyof typeof TOOLS
+
+/** What an agent wants to happen once. It is a call's arguments, and its id is the idempotency key. */
+export interface Order {
+  readonly id: string
+  readonly budget: string
+  readonly amount: number
+}
+
+export const agentKeyOf = (tenant: string): string => keyOf(KEY_PREFIX, tenant)
+
+const RULES = `
+@id("agents-may-debit")
+permit (principal, action, resource);
+
+// Not for "resent": it would refuse resends once others have filled the budget, and leave those to the operator.
+@id("small-change-at-the-end")
+forbid (principal, action == Action::"probed", resource)
+when { context.args.amount > 3 && context.meters.spend.after > ${LIMIT - 20} };
+
+@id("large-debit")
+@approval("finance")
+forbid (principal, action, resource)
+when { context.args.amount > ${LARGEST_UNAPPROVED} };
+`
+
+function debitTool(name: string, reconcile: object | undefined): object {
+  const properties = { id: { type: 'string' }, budget: { type: 'string' }, amount: { type: 'integer' } }
+  return {
+    upstream: 'bank',
+    route: `POST /${name}`,
+    input: { type: 'object', required: Object.keys(properties), properties },
+    charges: { spend: 'args.amount', running: 1 },
+    reconcile,
+  }
+}
+
+/** Returns the path of its holdgate.yaml. */
+export function writeProject(folder: string, store: object, bankUrl: string): string {
+  const config = {
+    listen: '127.0.0.1:0',
+    admin_listen: '127.0.0.1:0',
+    store,
+    policies: ['rules.cedar'],
+    upstreams: { bank: { url: bankUrl, timeout: `${UPSTREAM_TIMEOUT_MS}ms` } },
+    meters: {
+      spend: { per: ['args.budget'], window: 'total', limit: LIMIT },
+      running: { window: 'in_flight' },
+    },
+    approvals: { finance: { expires: '5s' } },
+    tools: Object.fromEntries(Object.entries(TOOLS).map(([name, how]) => [name, debitTool(name, how)])),
+    agents: Object.fromEntries(TENANTS.map((tenant) => [tenant, { key: agentKeyOf(tenant), tenant }])),
+    operators: { operator: { key: OPERATOR_KEY, roles: ['admin', 'finance'] } },
+    retention: { journal: 100_000_000 },
+  }
+  const file = join(folder, 'holdgate.yaml')
+  writeFileSync(join(folder, 'rules.cedar'), RULES)
+  writeFileSync(file, stringify(config, { aliasDuplicateObjects: false }))
+  return file
+}

@@ -1,0 +1,118 @@
+// One stage: a fresh Redis, gateways and bank, under load and faults, and then the reckoning.
+
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { AuditReport } from '../../gateway/audit/verify.ts'
+import { CLI, type Rig } from '../rig/rig.ts'
+import { Bank } from './bank.ts'
+import { type Breaches, compareBooks, totalsBy } from './books.ts'
+import { Chance } from './chance.ts'
+import { type Fault, gatewayFaults, upstreamFaults } from './faults.ts'
+import { Fleet } from './fleet.ts'
+import { Load } from './load.ts'
+import { Operator } from './operator.ts'
+import { LIMIT, writeProject } from './project.ts'
+import { TOPOLOGIES, type TopologyName } from './topologies.ts'
+import { until } from './until.ts'
+
+export interface StagePlan {
+  readonly topology: TopologyName
+  readonly seed: string
+  readonly waitReplicas: number
+  /** The stage goes on until it has had this many of both. */
+  readonly calls: number
+  readonly faults: number
+}
+
+export interface StageResult {
+  readonly topology: TopologyName
+  readonly figures: Record<string, number>
+  readonly faults: Record<string, number>
+  readonly breaches: Breaches
+}
+
+/** Each lane waits for a share of the stage's calls between its faults, so that all strike a working system. */
+const FAULTS_PER_LANE = 7
+const HALT_CHECK_MS = 1000
+
+async function audit(rig: Rig, configFile: string): Promise<AuditReport> {
+  const child = rig.start(process.execPath, [CLI, 'audit', 'verify', '--config', configFile, '--json'])
+  await child.ended
+  const report = /^\{.*\}$/m.exec(child.output)
+  if (report === null) throw new Error(`audit verify gave no report:\n${child.output}`)
+  return JSON.parse(report[0])
+}
+
+export async function runStage(rig: Rig, plan: StagePlan): Promise<StageResult> {
+  const { topology, waitReplicas } = plan
+  const seed = `${plan.seed}/${topology}`
+  const startedAt = Date.now()
+  const seconds = (): number => Math.round((Date.now() - startedAt) / 1000)
+
+  const redis = await TOPOLOGIES[topology](rig)
+  const bank = new Bank(new Chance(seed, 'bank'))
+  const store = { ...redis.store, wait_replicas: waitReplicas }
+  const configFile = writeProject(rig.folder(), store, await bank.listen(rig))
+  const fleet = new Fleet(rig, configFile)
+  await fleet.start()
+  const operator = new Operator(fleet)
+  const load = new Load(fleet, operator, seed)
+
+  const struck: string[] = []
+  const halts: string[] = []
+  let isStriking = true
+  const hasHadEnough = (): boolean => load.calls.size >= plan.calls && struck.length >= plan.faults
+
+  async function strikeInTurn(faults: readonly Fault[], lane: number): Promise<void> {
+    const chance = new Chance(seed, 'lane', lane)
+    for (let turn = 0; ; turn++) {
+      const due = load.calls.size + (plan.calls / FAULTS_PER_LANE) * (0.3 + 0.7 * chance.fraction())
+      await until('calls are served again', () => load.calls.size >= due || hasHadEnough())
+      if (hasHadEnough()) return
+      const fault = faults[turn % faults.length] as Fault
+      struck.push(fault.name)
+      console.error(`${topology}, ${seconds()} s, ${load.calls.size} calls. ${fault.name}`)
+      await fault.strike(chance)
+    }
+  }
+  async function watchForHalts(): Promise<void> {
+    for (; isStriking; await sleep(HALT_CHECK_MS)) {
+      if (await operator.resumeIfHalted().catch(() => false)) halts.push(`after ${seconds()} s`)
+    }
+  }
+
+  const background = Promise.all([load.run(() => isStriking), watchForHalts()])
+  await Promise.all([redis.faults, gatewayFaults(fleet), upstreamFaults(bank)].map(strikeInTurn)).finally(
+    () => {
+      isStriking = false
+    },
+  )
+  await background
+  if (await operator.resumeIfHalted()) halts.push('at the end')
+  const resolved = await operator.endOpenCalls(bank)
+  const readings = await operator.readings()
+  await fleet.stop()
+  const { ok, entries, decisions, findings } = await audit(rig, configFile)
+
+  return {
+    topology,
+    figures: {
+      'Calls decided': load.calls.size,
+      'Requests, retries included': load.requests,
+      Faults: struck.length,
+      'Effects at the bank': bank.effects.length,
+      Budgets: new Set(bank.effects.map(({ budget }) => budget)).size,
+      'Budgets that reached their limit': load.bound.size,
+      'Doubts left to the operator': resolved,
+      'Journal entries verified': ok ? entries : 0,
+      'Decisions made again': decisions,
+      Seconds: seconds(),
+    },
+    faults: Object.fromEntries(totalsBy(struck, (name) => [name, 1])),
+    breaches: {
+      ...compareBooks({ limit: LIMIT, effects: bank.effects, readings, told: load.told }),
+      'Halts over lost history': halts,
+      'Crashes and internal errors': [...fleet.failures, ...load.internalErrors],
+      'Findings of audit verify': findings.map((finding) => JSON.stringify(finding)),
+    },
+  }
+}
