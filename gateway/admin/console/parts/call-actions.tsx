@@ -36,17 +36,19 @@ function Decide({ id, options }: { id: string; options: readonly Option[] }): VN
     <>
       <div class="decide" ref={row}>
         <NoteField />
-        {options.map((option) => (
-          <button
-            key={option.label}
-            type="button"
-            class={option.style}
-            disabled={isBusy}
-            onClick={() => decide(option)}
-          >
-            {option.label}
-          </button>
-        ))}
+        <div class="buttons">
+          {options.map((option) => (
+            <button
+              key={option.label}
+              type="button"
+              class={option.style}
+              disabled={isBusy}
+              onClick={() => decide(option)}
+            >
+              {option.label}
+            </button>
+          ))}
+        </div>
       </div>
       <Problem message={error} />
     </>
@@ -81,17 +83,14 @@ export function CallActions({ call }: { call: CallDetail }): VNode | null {
   const { me, isAdmin } = useSession()
   if (call.state === 'pending') {
     const roles = [...new Set(call.awaiting?.map(({ approval }) => approval))]
-    const mayApprove = roles.some((role) => me.roles.includes(role)) && call.user !== me.id
+    if (!roles.some((role) => me.roles.includes(role))) {
+      return <p class="muted">Voting needs the role {roles.join(' or ')}.</p>
+    }
+    const isOwn = call.user === me.id
     return (
       <>
-        {(mayApprove || isAdmin) && <Decide id={call.id} options={mayApprove ? VOTES : VOTES.slice(1)} />}
-        {!mayApprove && (
-          <p class="muted">
-            {call.user === me.id
-              ? 'You cannot approve a call made for you.'
-              : `Approving needs the role ${roles.join(' or ')}.`}
-          </p>
-        )}
+        <Decide id={call.id} options={isOwn ? VOTES.slice(1) : VOTES} />
+        {isOwn && <p class="muted">You cannot approve a call made for you.</p>}
       </>
     )
   }

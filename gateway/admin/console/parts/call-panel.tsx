@@ -4,7 +4,7 @@ import type { ComponentChildren, VNode } from 'preact'
 import type { CallState } from '../../../model/call.ts'
 import type { CallDetail, CallExplanation } from '../../routes/calls.ts'
 import { useResource } from '../data/resource.ts'
-import { clockTime, indentJson, visible, words } from '../format.ts'
+import { clockTime, indentJson, plural, visible, words } from '../format.ts'
 import { Badge, Loaded, Section, TenantTag, Time, toneOf } from './basics.tsx'
 import { CallActions } from './call-actions.tsx'
 import { Explanation } from './explanation.tsx'
@@ -25,14 +25,26 @@ const MEANINGS: Readonly<Record<CallState, string>> = {
   reversed: 'It took effect, and an operator gave its charges back.',
 }
 
+/** A refusal is worded for the agent, so an operator is told only what it adds. */
+function causeOf({ state, history, refusal }: CallDetail): string {
+  const cause = state === 'in_doubt' ? history.at(-1)?.cause : undefined
+  if (cause !== undefined) return `Cause: ${words(cause)}.`
+  return state === 'denied' || state === 'failed' ? reasonIn(refusal) : ''
+}
+
+function reasonIn(refusal: CallDetail['refusal']): string {
+  return refusal?.message.replace(/^This call was refused\. /, '') ?? ''
+}
+
 function Standing({ call }: { call: CallDetail }): VNode {
-  const { state, awaiting, voters, expires_at, holding, refusal } = call
+  const { state, awaiting, voters, expires_at, holding } = call
   return (
     <div class={`notice ${toneOf(state)}`} role="status">
       {awaiting?.map(({ rule, reason, approval, votes, quorum }) => (
         <p key={rule}>
-          <strong>{reason ?? `The rule ${rule} asks for approval.`}</strong> {votes} of {quorum} from{' '}
-          {approval}.
+          <strong>{reason ?? `The rule ${rule} asks for approval.`}</strong>
+          <br />
+          It has {votes} of {plural(quorum, 'vote')} from {approval}.
         </p>
       ))}
       {expires_at ? (
@@ -43,7 +55,7 @@ function Standing({ call }: { call: CallDetail }): VNode {
         </p>
       ) : (
         <p>
-          <strong>{MEANINGS[state]}</strong> {refusal && visible(refusal.message)}
+          <strong>{MEANINGS[state]}</strong> {visible(causeOf(call))}
         </p>
       )}
     </div>
@@ -59,7 +71,7 @@ function Timeline({ history }: Pick<CallDetail, 'history'>): VNode {
             <span>
               <strong>{words(cause === 'voted' ? cause : state)}</strong>
               {by && ` by ${by}`}
-              {cause && cause !== 'voted' && <span class="muted"> ({visible(words(cause))})</span>}
+              {cause && cause !== 'voted' && <span class="muted">: {visible(words(cause))}</span>}
             </span>
             <time class="figure muted" dateTime={at} title={at}>
               {clockTime(at)}
@@ -116,7 +128,7 @@ function Details({
       </header>
       <Standing call={call} />
       {now?.verdict === 'denied' && (
-        <p class="notice bad">Approved now, it would be refused. {visible(now.refusal?.message ?? '')}</p>
+        <p class="notice bad">Approved now, it would be refused. {visible(reasonIn(now.refusal))}</p>
       )}
       {shadow && (
         <p class="notice plain">But for shadow mode, it would have been stopped by {shadow.join(', ')}.</p>

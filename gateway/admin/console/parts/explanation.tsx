@@ -17,12 +17,15 @@ export function RuleTitle({ rule }: { rule: RuleJson }): VNode {
 }
 
 function Applied({ detail: { rule, item, error, comparisons } }: { detail: Detail }): VNode {
+  // A generated rule first asks whether its meter applies, which says nothing to a reader.
+  const shown =
+    rule.limit_of === undefined ? comparisons : comparisons.filter(({ right }) => right !== undefined)
   return (
     <li class="applied">
       <RuleTitle rule={rule} />
       {item !== undefined && <span class="muted"> on item {item + 1}</span>}
       <Problem message={error} />
-      {comparisons.map(({ text, left, right, holds }) => (
+      {shown.map(({ text, left, right, holds }) => (
         <p key={text} class="comparison">
           <code>{text}</code>
           <span class="muted">

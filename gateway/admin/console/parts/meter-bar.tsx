@@ -19,12 +19,11 @@ export function MeterBar({ label, committed, held, charge = 0, limit, scale = 0 
   const whole = Math.max(limit ?? scale, total, 1)
   const width = (amount: number): { width: string } => ({ width: `${(amount / whole) * 100}%` })
   const share = total / (limit ?? Infinity)
-  const isOver = charge > 0 ? share > 1 : share >= 1
-  const fullness = isOver ? 'full' : share >= NEARLY_FULL ? 'nearly' : ''
+  const fullness = share >= 1 ? 'full' : share >= NEARLY_FULL ? 'nearly' : ''
   return (
     // biome-ignore lint/a11y/useSemanticElements: <meter> cannot show committed and held apart.
     <div
-      class={`bar ${fullness}`}
+      class={`bar ${charge > 0 ? '' : fullness}`}
       role="meter"
       aria-label={label}
       aria-valuemin={0}
@@ -35,6 +34,7 @@ export function MeterBar({ label, committed, held, charge = 0, limit, scale = 0 
       <span class="committed" style={width(committed)} />
       <span class="held" style={width(held)} />
       <span class="charge" style={width(charge)} />
+      {typeof limit === 'number' && total > limit && <span class="excess" style={width(total - limit)} />}
     </div>
   )
 }

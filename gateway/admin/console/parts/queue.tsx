@@ -65,6 +65,11 @@ export function Queue({ section, state, id, empty }: QueueProps): VNode {
             </ul>
           )}
         </Paged>
+        {calls.length > 1 && (
+          <p class="hint small muted">
+            <kbd>j</kbd> next, <kbd>k</kbd> previous
+          </p>
+        )}
       </div>
       {id !== undefined && (
         <div>

@@ -12,7 +12,8 @@ function Reading({ when, meter, view }: { when: string; meter: string; view: Met
       <span class="muted">{when}</span>
       <MeterBar label={`${meter}: ${when}`} committed={committed} held={held} charge={charge} limit={limit} />
       <span class="figure">
-        {count(used)} + {count(charge)} = <strong>{count(after)}</strong>
+        {count(used)} + {count(charge)} ={' '}
+        <strong class={after > (limit ?? Infinity) ? 'over' : ''}>{count(after)}</strong>
         {limit !== undefined && <span class="muted"> of {count(limit)}</span>}
       </span>
     </div>

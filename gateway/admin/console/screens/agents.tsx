@@ -63,7 +63,7 @@ function AgentRow({ agent }: { agent: AgentItem }): VNode {
         <a href={linkTo('calls', undefined, { agent: id })}>{visible(id)}</a> <TenantTag tenant={tenant} />
       </td>
       <td class="wide clip muted">{agent.configured ? about.join(' · ') : 'Not in the configuration'}</td>
-      <td>
+      <td class="trust">
         <span class="inline">
           <fieldset class="levels" aria-label={`Trust of ${id}`} disabled={!isAdmin}>
             {LEVELS.map((level) => (

@@ -5,15 +5,12 @@ import { type Query, withQuery } from '../data/api.ts'
 import { linkTo, type Place } from '../data/place.ts'
 import { usePages } from '../data/resource.ts'
 import { clockTime, glimpse, visible, words } from '../format.ts'
-import { Badge, Empty, Heading, Paged, Table, TenantTag } from '../parts/basics.tsx'
+import { Badge, Empty, Heading, Paged, Table, TenantTag, toneOf } from '../parts/basics.tsx'
 import { CallPanel } from '../parts/call-panel.tsx'
 import { Choice, Filter } from '../parts/forms.tsx'
 
 const ENDED = CALL_STATES.filter((state) => !isOpen(state)).join(',')
-const STATES = [
-  ['', 'Any that has ended'] as const,
-  ...CALL_STATES.map((state) => [state, words(state)] as const),
-]
+const STATES = [['', 'All ended'] as const, ...CALL_STATES.map((state) => [state, words(state)] as const)]
 
 function CallRow({ call, query }: { call: ListedCall; query: Query }): VNode {
   const isStopped = call.state === 'denied' || call.state === 'pending'
@@ -31,8 +28,14 @@ function CallRow({ call, query }: { call: ListedCall; query: Query }): VNode {
         <strong>{visible(call.agent)}</strong> <TenantTag tenant={call.tenant} />
       </td>
       <td>{call.tool}</td>
-      <td class="wide clip muted">{glimpse(call.args_text)}</td>
-      <td class="figure muted">{isStopped && (call.rules.join(', ') || call.refusal?.code)}</td>
+      <td class="wide clip muted">
+        {glimpse(call.args_text)}
+        {isStopped && (
+          <span class={`clip small stopped ${toneOf(call.state)}`}>
+            Stopped by {call.rules.join(', ') || words(call.refusal?.code ?? '')}
+          </span>
+        )}
+      </td>
     </tr>
   )
 }
@@ -68,7 +71,7 @@ export function Calls({ query }: Pick<Place, 'query'>): VNode {
       <Paged pages={pages} empty={empty}>
         {(calls) => (
           <div class="card">
-            <Table columns={['Time', 'State', 'Agent', 'Tool', 'Arguments', 'Stopped by']}>
+            <Table columns={['Time', 'State', 'Agent', 'Tool', 'Arguments']}>
               {calls.map((call) => (
                 <CallRow key={call.id} call={call} query={query} />
               ))}

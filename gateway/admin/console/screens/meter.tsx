@@ -94,9 +94,7 @@ function AllKeys({ meter, query: { starts } }: { meter: MeterSummary; query: Pla
   const pages = usePages<MeterItem>(withQuery('meters', { meter: meter.name, starts }))
   const empty = (
     <Empty icon="meters" title={starts ? 'No key starts like that' : 'Nothing counted yet'}>
-      {starts && showsTenants
-        ? 'A search looks in one tenant, so choose it first.'
-        : 'A key appears once a call charges it.'}
+      A key appears once a call charges it.
     </Empty>
   )
   return (
@@ -108,6 +106,9 @@ function AllKeys({ meter, query: { starts } }: { meter: MeterSummary; query: Pla
           onChange={(text) => location.replace(linkTo('meters', meter.name, { starts: text }))}
         />
       </div>
+      {starts && showsTenants && (
+        <p class="notice plain">A search looks in one tenant: the default one, until you choose another.</p>
+      )}
       <Paged pages={pages} empty={empty}>
         {(items) => (
           <ul class="card padded">
