@@ -128,14 +128,17 @@ export function sendingReport(received: Received): Report {
   if (problem?.code === 'idempotency_conflict') return problemReport(problem, headers)
   if (call === null) return problem ? problemReport(problem, headers) : strangersReport(received, undefined)
   if (problem !== undefined) {
-    // A repeat of a call that an operator ended, or that was resolved: the call itself says more.
-    const saysMore = state === 'committed' || state === 'reversed' || Object.hasOwn(ENDED_UNSENT, state ?? '')
-    return saysMore
+    // The call may have been rejected or resolved since, which it shows better than a refusal's code does.
+    const isRepeat = headers.has('idempotent-replayed')
+    return isRepeat
       ? { result: unknown(call, problem.detail), next: 'follow' }
       : problemReport(problem, headers)
   }
   if (state === 'pending') return callReport(body as CallBody)
   if (state === 'failed') return { result: { outcome: 'failed', call, status, body } }
+  // The gateway's stand-in for an answer that was lost must not pass for the upstream's.
+  const standIn = body as { call?: unknown; state?: unknown } | null | undefined
+  if (standIn?.call === call && standIn.state === state) return callReport({ id: call, state } as CallBody)
   // A stream is `released` as it starts, and ends cleanly only once it is booked.
   const happened = state === 'committed' || state === 'reversed' || (state === 'released' && status < 300)
   return { result: happened ? { outcome: 'committed', call, status, body } : inDoubt(call, status, body) }
