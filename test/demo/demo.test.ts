@@ -1,6 +1,7 @@
 import { execSync } from 'node:child_process'
 import { readdirSync } from 'node:fs'
 import { describe, expect, it } from 'vitest'
+import { openPage } from '../console/browser.ts'
 import { afterTest, tempFolder } from '../support/after-test.ts'
 import { runCli, spawnCli } from '../support/cli.ts'
 import { client } from '../support/client.ts'
@@ -53,6 +54,24 @@ describe('holdgate demo', () => {
     demo.child.kill('SIGINT')
     expect((await demo.ended).code).toBe(0)
     expect(readdirSync(demo.folder)).toEqual([])
+  })
+
+  it("runs twice at once, and each link shows its own sample's budgets and a call to approve", async () => {
+    const linkOf = async (demo) => JSON.parse(await demo.printed('}\n'))
+    const first = await linkOf(
+      start('--serve', '--json', '--listen', '127.0.0.1:0', '--admin-listen', '127.0.0.1:0'),
+    )
+    const [listen, adminListen] = [first.agents, first.admin].map((url) => new URL(url).host)
+    const second = await linkOf(start('--serve', '--json', '--listen', listen, '--admin-listen', adminListen))
+
+    for (const { console: link, bank } of [first, second]) {
+      const { page, text, button } = await openPage(link)
+      await text().toMatch(/1\s+Waiting for approval[^]*research\s+50 of 50 credits[^]*support\s+25 of 50/)
+      await page.getByRole('link', { name: 'Waiting for approval' }).click()
+      await button('Approve').click()
+      await text('article header .badge').toBe('committed')
+      expect((await client(() => bank, undefined).get('/totals')).body.amount).toBe(50 + 3 + 22)
+    }
   })
 
   it('runs the bank alone', async () => {
