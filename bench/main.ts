@@ -5,6 +5,7 @@ import { figure } from './report/figures.ts'
 import { Report } from './report/report.ts'
 import { inCheckout } from './rig/rig.ts'
 import type { Session } from './suite.ts'
+import { consoleScale } from './suites/console.ts'
 import { race, scenarios } from './suites/k6.ts'
 import { latency } from './suites/latency.ts'
 import { memory } from './suites/memory.ts'
@@ -12,7 +13,7 @@ import { rate } from './suites/rate.ts'
 import { scale } from './suites/scale.ts'
 import { soak } from './suites/soak.ts'
 
-const SUITES = { race, rate, latency, scenarios, scale, memory, soak }
+const SUITES = { race, rate, latency, scenarios, scale, memory, console: consoleScale, soak }
 const DEFAULT_SUITES = ['race', 'rate', 'latency']
 
 function wholeNumber(text: string): number {

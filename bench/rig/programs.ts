@@ -2,6 +2,7 @@
 
 import { ensureProgram } from '../../scripts/ensure-program.mjs'
 
+export { ensureChromium } from '../../scripts/ensure-chromium.mjs'
 export { ensureRedis } from '../../scripts/ensure-redis.mjs'
 
 export const ensureWrk = (): string =>
