@@ -22,7 +22,7 @@ describe('the console', () => {
     await button('Approve').click()
 
     await text(STATE).toBe('committed')
-    await text('.timeline').toMatch(/by olga[^]*Booked in März/)
+    await text('.timeline').toMatch(/by olga.*Booked in März/s)
     expect(bank.arrivals.map(({ body }) => body.amount)).toEqual([5, 30])
   })
 
@@ -147,7 +147,7 @@ describe('the console', () => {
     await expect.poll(rows).toBe(1)
     await page.locator('.row-link').click()
 
-    await text('article').toMatch(/limit:account_spend[^]*45[01] against 400: true/)
+    await text('article').toMatch(/limit:account_spend.*45[01] against 400: true/s)
   })
 
   it('shows both sides of a contradiction, and confirms one unless the fact has moved', async () => {
@@ -161,7 +161,7 @@ describe('the console', () => {
     const confirm = () => page.getByRole('dialog').getByRole('button', { name: 'Confirm' }).click()
 
     await go('facts')
-    await text().toMatch(/contradicted[^]*DE11\s+From agent alice[^]*GB22\s+From agent bob/)
+    await text().toMatch(/contradicted.*DE11\s+From agent alice.*GB22\s+From agent bob/s)
     await choose()
     await report('bob', 'GB33')
     await confirm()

@@ -139,7 +139,7 @@ describe('the console', () => {
 
     await gateway.kill()
     await text('.live').toBe('Offline')
-    await text().toMatch(/This may be out of date[^]*3 of 500/)
+    await text().toMatch(/This may be out of date.*3 of 500/s)
     gateway.write({ config: { admin_listen: new URL(gateway.adminUrl).host } })
     await gateway.start()
     await debit(4)

@@ -66,7 +66,7 @@ describe('holdgate demo', () => {
 
     for (const { console: link, bank } of [first, second]) {
       const { page, text, button } = await openPage(link)
-      await text().toMatch(/1\s+Waiting for approval[^]*research\s+50 of 50 credits[^]*support\s+25 of 50/)
+      await text().toMatch(/1\s+Waiting for approval.*research\s+50 of 50 credits.*support\s+25 of 50/s)
       await page.getByRole('link', { name: 'Waiting for approval' }).click()
       await button('Approve').click()
       await text('article header .badge').toBe('committed')
