@@ -9,7 +9,7 @@ import { endPending, isPending, wrongState } from '../flow/pending.ts'
 import { Revalidation } from '../flow/revalidation.ts'
 import { revise, type Stored, transition } from '../flow/stored-calls.ts'
 import type { Waiting } from '../flow/transact.ts'
-import { hasQuorum, isOwnCall, mayVote } from '../judge/votes.ts'
+import { hasQuorum, isOwnCall, mayVote, recounted } from '../judge/votes.ts'
 import { voted } from '../life/transitions.ts'
 import { SHUTTING_DOWN } from '../refusal-for.ts'
 import { findCall } from './authority.ts'
@@ -47,7 +47,7 @@ export async function approve(
 
   function vote(stored: Stored, draft: Draft, bundle: Bundle): Call | Refusal | Waiting {
     if (!isPending(stored)) return wrongState(stored, APPROVABLE)
-    const { call } = stored
+    const call = recounted(bundle, stored.call)
     const cast = votesOf(operator, call)
     if (cast instanceof Refusal) return cast
     if (draft.hasPassed(call.due)) return endPending(context, draft, stored, 'expired', {})

@@ -1,6 +1,6 @@
 import type { Bundle } from '../../bundle/bundle.ts'
 import { named } from '../../model/bundle-source.ts'
-import type { Awaited, Vote } from '../../model/call.ts'
+import type { Awaited, Call, Vote } from '../../model/call.ts'
 import type { Caller, Operator } from '../../model/principal.ts'
 
 const folded = (name: string): string => name.normalize('NFC').toLowerCase()
@@ -14,13 +14,31 @@ export function mayVote(operator: Operator, caller: Caller, approval: string): b
   return isInTenant && operator.roles.includes(approval) && !isOwnCall(operator, caller)
 }
 
+function stillStands(bundle: Bundle, caller: Caller, vote: Vote, { approval }: Awaited): boolean {
+  const operator = bundle.keyring.operator(vote.operator)
+  return operator !== undefined && mayVote(operator, caller, approval)
+}
+
+function quorumOf(bundle: Bundle, { approval, quorum }: Awaited): number {
+  return named(bundle.source.approvals, approval)?.quorum ?? quorum
+}
+
 /** A vote counts only for the text that it was cast on, and while its operator could still cast it. */
 export function hasQuorum(bundle: Bundle, caller: Caller, awaited: Awaited, votes: readonly Vote[]): boolean {
-  const counted = votes.filter((vote) => {
-    const operator = bundle.keyring.operator(vote.operator)
-    return (
-      vote.digest === awaited.digest && operator !== undefined && mayVote(operator, caller, awaited.approval)
-    )
-  })
-  return counted.length >= (named(bundle.source.approvals, awaited.approval)?.quorum ?? awaited.quorum)
+  const counted = votes.filter(
+    (vote) => vote.digest === awaited.digest && stillStands(bundle, caller, vote, awaited),
+  )
+  return counted.length >= quorumOf(bundle, awaited)
+}
+
+/** The call with the quorums of this bundle, and without votes that no longer count towards them. */
+export function recounted(bundle: Bundle, call: Call): Call {
+  const { caller, awaiting = [], votes = [] } = call
+  const hasLapsed = (vote: Vote): boolean =>
+    awaiting.some((awaited) => vote.digest === awaited.digest && !stillStands(bundle, caller, vote, awaited))
+  return {
+    ...call,
+    awaiting: awaiting.map((awaited) => ({ ...awaited, quorum: quorumOf(bundle, awaited) })),
+    votes: votes.filter((vote) => !hasLapsed(vote)),
+  }
 }
