@@ -41,10 +41,10 @@ function reported(fact: Fact | undefined, claim: Claim, agrees: boolean): Change
   if (fact?.invalidators !== undefined) return fact
   if (fact?.rival !== undefined)
     return { ...fact, status: 'contradicted', rival: agrees ? fact.rival : claim }
-  if (fact?.claim === undefined || fact.claim.source === claim.source) return { status: 'uncertain', claim }
-  if (!agrees) return { status: 'contradicted', claim: fact.claim, rival: claim }
-  // The first source stays, so that the second cannot later change the value without contradicting it.
-  return { status: 'uncertain', claim: { ...fact.claim, at: claim.at } }
+  // A source may correct itself, unless another has given the same value.
+  const other = fact?.claim?.source === claim.source ? fact.witness : fact?.claim
+  if (other === undefined || agrees) return { status: 'uncertain', claim, witness: other }
+  return { status: 'contradicted', claim: other, rival: claim }
 }
 
 export function beginInvalidation(draft: Draft, key: string, callId: string): void {

@@ -22,6 +22,8 @@ export interface Fact {
   readonly version: number
   readonly status: Exclude<FactStatus, 'unknown' | 'stale'>
   readonly claim?: Claim | undefined
+  /** Another source that gave the same value as an agent's claim. */
+  readonly witness?: Claim | undefined
   /** The other side of a contradiction. */
   readonly rival?: Claim | undefined
   /** Calls that have invalidated it and not yet ended. */
