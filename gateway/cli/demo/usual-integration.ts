@@ -16,10 +16,13 @@ export class UsualIntegration {
     this.#bank = new Pool(bankUrl)
   }
 
+  /** The bank accepts connections one by one, so callers that had yet to connect would take turns, not race. */
+  async connect(callers: number): Promise<void> {
+    await Promise.all(Array.from({ length: callers }, () => this.#spent()))
+  }
+
   async debit(agent: string, account: string, amount: number): Promise<void> {
-    const totals = await this.#bank.request({ method: 'GET', path: '/totals' })
-    const { amount: spent } = (await totals.body.json()) as Totals
-    if (!this.#cedarAllows(agent, account, amount, spent)) return
+    if (!this.#cedarAllows(agent, account, amount, await this.#spent())) return
     const path = `/accounts/${account}/debits`
     const answer = await this.#bank.request({ method: 'POST', path, body: JSON.stringify({ amount }) })
     await answer.body.dump()
@@ -27,6 +30,11 @@ export class UsualIntegration {
 
   close(): Promise<void> {
     return this.#bank.destroy()
+  }
+
+  async #spent(): Promise<number> {
+    const { body } = await this.#bank.request({ method: 'GET', path: '/totals' })
+    return ((await body.json()) as Totals).amount
   }
 
   #cedarAllows(agent: string, account: string, amount: number, spent: number): boolean {
