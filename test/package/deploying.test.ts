@@ -8,7 +8,8 @@ import { ensureRedis } from '../../scripts/ensure-redis.mjs'
 import { tempFolder, writeFiles } from '../support/after-test.ts'
 import { builtCli } from '../support/build.ts'
 import { client } from '../support/client.ts'
-import { accepts, examplesOf, launch, movePorts, run } from './programs.ts'
+import { examplesOf } from '../support/markdown.ts'
+import { accepts, launch, movePorts, run } from '../support/programs.ts'
 
 async function followGuide() {
   const ports = await movePorts(8080, 8081, 8443, 9000, 6379)

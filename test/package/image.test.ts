@@ -9,7 +9,8 @@ import { ensureRedis } from '../../scripts/ensure-redis.mjs'
 import { tempFolder } from '../support/after-test.ts'
 import { root } from '../support/build.ts'
 import { client } from '../support/client.ts'
-import { cleanCopy, examplesOf, launch, movePorts, run } from './programs.ts'
+import { examplesOf } from '../support/markdown.ts'
+import { cleanCopy, launch, movePorts, run } from '../support/programs.ts'
 
 const BUILD_MS = 600_000
 const read = (name: string) => readFileSync(join(root, name), 'utf8')

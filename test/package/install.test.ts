@@ -5,8 +5,9 @@ import { beforeAll, describe, expect, it } from 'vitest'
 import { tempFolder, writeFiles } from '../support/after-test.ts'
 import { root } from '../support/build.ts'
 import { client } from '../support/client.ts'
+import { examplesOf } from '../support/markdown.ts'
+import { cleanCopy, launch, movePorts, run } from '../support/programs.ts'
 import { startRedis } from '../support/redis.ts'
-import { cleanCopy, examplesOf, launch, movePorts, run } from './programs.ts'
 
 const INSTALL_MS = 600_000
 
