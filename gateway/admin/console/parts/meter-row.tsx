@@ -7,7 +7,7 @@ import { TenantTag, Time } from './basics.tsx'
 import { MeterBar } from './meter-bar.tsx'
 
 function describeWindow(window: MeterSummary['window']): string {
-  if (window.kind === 'calendar') return `this ${window.unit}`
+  if (window.kind === 'calendar') return window.unit === 'day' ? 'today' : `this ${window.unit}`
   if (window.kind === 'rolling') return `in the last ${span(window.ms)}`
   return window.kind === 'total' ? 'in total' : 'in flight'
 }
