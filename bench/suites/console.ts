@@ -13,19 +13,22 @@ import { Rig } from '../rig/rig.ts'
 import type { Session, Suite } from '../suite.ts'
 import { APPROVAL_ABOVE } from '../workload.ts'
 
+/** Of the page, for code that runs there. */
+declare const document: { querySelector(selector: string): object | null }
+
 interface Size {
   readonly keys: number
   readonly pending: number
 }
 
 /** Enough to fill a page of each list, so that both sides draw as much. */
-const SMALL: Size = { keys: 100, pending: 100 }
+const SMALL: Size = { keys: 1000, pending: 100 }
 const LARGE: Size = { keys: 100_000, pending: 10_000 }
 const SLOWEST_RATIO = 2
 
 /** A name, a place in the console, and what is on the page once its data has been drawn. */
 const SCREENS = [
-  ['Meters', 'meters', '.cards .chart'],
+  ['Meters', 'meters', '.cards .bar'],
   ["A meter's keys", 'meters/customer_spend', '.meter-row'],
   ['Search for a key', 'meters/customer_spend?starts=customer-9', '.meter-row'],
   ['One key, with its chart', 'meters/team_spend?key=["hot"]', '.usage .chart'],
@@ -62,7 +65,7 @@ async function loadedGateway(rig: Rig, session: Session, onRedis: boolean, size:
 async function loadTimeMs(page: Page, url: string, selector: string): Promise<number> {
   await page.goto('about:blank')
   await page.goto(url, { waitUntil: 'commit' })
-  const drawn = await page.waitForFunction(`document.querySelector('${selector}') && performance.now()`)
+  const drawn = await page.waitForFunction((it) => document.querySelector(it) && performance.now(), selector)
   return Number(await drawn.jsonValue())
 }
 
