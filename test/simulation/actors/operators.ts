@@ -1,0 +1,148 @@
+// What operators do: vote, resolve, reverse, freeze, override, confirm and publish.
+
+import type { ControlChange, ControlTarget, Desk } from '../../../gateway/gate/api.ts'
+import { keyedKey } from '../../../gateway/model/keys.ts'
+import type { Operator } from '../../../gateway/model/principal.ts'
+import { Refusal } from '../../../gateway/model/refusal.ts'
+import { AGENTS, type AgentName, EDITIONS, OPERATORS, type OperatorName, sourceOf } from '../deployment.ts'
+import type { BuildFact } from '../model/fact.ts'
+import { type Stage, withCall } from './stage.ts'
+
+const VOTERS = Object.keys(OPERATORS) as OperatorName[]
+
+export class Operators {
+  constructor(private readonly stage: Stage) {}
+
+  /** Several may vote on one call at the same moment. */
+  approve(): unknown {
+    const { world } = this.stage
+    return withCall(this.stage, 'pending', ({ id }) => {
+      for (const voter of VOTERS.filter(() => world.chance.happens(0.6))) {
+        world.after(world.chance.between(0, world.chance.pick([5, 2000])), () =>
+          this.#order(
+            `approve ${id} by ${voter}`,
+            (desk, as) => desk.approve(as, id, undefined),
+            undefined,
+            voter,
+          ),
+        )
+      }
+    })
+  }
+
+  reject(): unknown {
+    return withCall(this.stage, 'pending', ({ id }) =>
+      this.#order(`reject ${id}`, (desk, as) => desk.reject(as, id, undefined), undefined, 'pete'),
+    )
+  }
+
+  /** The operator looks at the upstream, where the effect may be yet to come, and sometimes misreads it. */
+  resolveAny(): unknown {
+    return withCall(this.stage, 'in_doubt', ({ id }) =>
+      this.resolve(id, this.stage.world.chance.happens(0.2)),
+    )
+  }
+
+  resolve(id: string, isMistaken = false): Promise<unknown> {
+    const outcome = this.stage.service.deeds.has(id) === isMistaken ? 'failed' : 'committed'
+    return this.#order(`resolve ${id} as ${outcome}`, (desk, as) => desk.resolve(as, id, outcome, undefined))
+  }
+
+  reverse(): unknown {
+    return withCall(this.stage, 'committed', ({ id }) =>
+      this.#order(`reverse ${id}`, (desk, as) => desk.reverse(as, id, undefined)),
+    )
+  }
+
+  /** Freezes something or changes an agent's trust, and undoes that a little later. */
+  restrain(): unknown {
+    const { world } = this.stage
+    const { chance } = world
+    const agent = chance.pick(Object.keys(AGENTS)) as AgentName
+    const { tenant } = AGENTS[agent]
+    const target = chance.pick<ControlTarget>([
+      { kind: 'agent', tenant, id: agent },
+      { kind: 'agent', tenant, id: agent },
+      { kind: 'tool', tenant: chance.pick([tenant, undefined]), id: chance.pick(['debit', 'transfer']) },
+      { kind: 'tenant', id: tenant },
+    ])
+    const isTrust = target.kind === 'agent' && chance.happens(0.5)
+    world.after(chance.between(100, 5000), () =>
+      this.#control(target, isTrust ? { trust: null } : { frozen: false }),
+    )
+    return this.#control(target, isTrust ? { trust: chance.between(0, 3) } : { frozen: true })
+  }
+
+  override(): unknown {
+    const { world, referee } = this.stage
+    const { overrides } = referee.truth
+    const key = [world.chance.pick(['research', 'ops'])]
+    const limit = world.chance.happens(0.3) ? null : world.chance.between(0, 100)
+    const counter = keyedKey('m', 'spend', 'acme', key)
+    return this.#order(
+      `limit spend [${key}] in acme to ${limit}`,
+      (desk, as) => desk.setLimit(as, 'acme', { meter: 'spend', key, limit }),
+      () => {
+        world.reach('limit overridden')
+        if (limit === null) overrides.delete(counter)
+        else overrides.set(counter, limit)
+      },
+    )
+  }
+
+  confirm(): unknown {
+    const { world, referee } = this.stage
+    const value = world.chance.pick(['green', 'green', 'red'])
+    return this.#order(
+      `olga says ${value} in acme`,
+      (desk, as) => desk.confirmFact(as, 'acme', { name: 'build', key: [], value }, undefined),
+      () => {
+        world.reach('fact confirmed')
+        ;(referee.truth.facts.acme as BuildFact).confirm(value, 'olga')
+      },
+    )
+  }
+
+  /** Half of the time the files stay as they were, so gateways that restart bring an old bundle. */
+  async publish(): Promise<void> {
+    const { world, fleet, referee } = this.stage
+    const edition = world.chance.pick(EDITIONS)
+    if (world.chance.happens(0.5)) fleet.files = edition
+    const publication = await fleet.ask((core) => core.publish(sourceOf(edition), 'olga'))
+    if (publication && referee.truth.generations.some((generation) => generation < publication.generation)) {
+      world.fail(
+        'true answers',
+        `Generation ${publication.generation} was announced before every shard had it.`,
+      )
+    }
+  }
+
+  #control(target: ControlTarget, change: ControlChange): unknown {
+    const { frozen, trust } = this.stage.referee.truth
+    const { kind, id } = target
+    const tenant = kind === 'tenant' ? id : target.tenant
+    return this.#order(
+      `${kind} ${id} in ${tenant ?? 'all'} ${JSON.stringify(change)}`,
+      (desk, as) => desk.control(as, target, change),
+      (shard) => {
+        const name = kind === 'tool' ? `tool ${id} in ${tenant ?? `all ${shard}`}` : `${kind} ${id}`
+        if (change.frozen !== undefined) frozen[change.frozen ? 'add' : 'delete'](name)
+        else if (change.trust === null) trust.delete(id)
+        else trust.set(id, change.trust as number)
+      },
+    )
+  }
+
+  #order(
+    name: string,
+    act: (desk: Desk, operator: Operator) => Promise<unknown>,
+    change?: (shard: number) => void,
+    by: OperatorName = 'olga',
+  ): Promise<unknown> {
+    this.stage.referee.orders.give(name, change)
+    return this.stage.fleet.ask(async ({ desk }) => {
+      const operator = await desk.authenticate(by)
+      return operator instanceof Refusal ? operator : act(desk, operator)
+    })
+  }
+}

@@ -1,0 +1,135 @@
+// Stands at the true ledger. Each step that applies moves the model too, and then the two must agree.
+
+import type { Ledger } from '../../../gateway/ledger/ledger.ts'
+import type { BundleSource } from '../../../gateway/model/bundle-source.ts'
+import { decodeCall } from '../../../gateway/model/call-codec.ts'
+import type { JournalEntry } from '../../../gateway/model/journal.ts'
+import { decodeEntry } from '../../../gateway/model/journal-codec.ts'
+import { CALL_ID, isStateKey, keyedKey } from '../../../gateway/model/keys.ts'
+import type { Step, StepResult } from '../../../gateway/model/step.ts'
+import type { Fact } from '../../../gateway/state/facts.ts'
+import { stateOf } from '../../../gateway/state/view.ts'
+import { editionOf } from '../deployment.ts'
+import type { Host } from '../world/host.ts'
+import type { Service } from '../world/service.ts'
+import type { Weather } from '../world/weather.ts'
+import type { World } from '../world/world.ts'
+import { Calls } from './calls.ts'
+import { Orders } from './orders.ts'
+import { Truth } from './truth.ts'
+
+/** The name of the order that an entry claims to carry out. */
+function orderBehind({ kind, tenant = 'all', agent, tool, by, detail = {} }: JournalEntry): string {
+  if (kind === 'token_revoked') return `revoke ${detail.token}`
+  if (kind === 'fact') return `${by ?? agent} says ${detail.value} in ${tenant}`
+  if (kind === 'limit') return `limit ${detail.meter} [${detail.key}] in ${tenant} to ${detail.limit}`
+  return `${kind} ${agent ?? tool ?? tenant} in ${tenant} ${JSON.stringify(detail)}`
+}
+
+export class Referee {
+  readonly truth: Truth
+  readonly orders: Orders
+  readonly calls: Calls
+  /** By shard: the ids of the steps that must be in its journal, and the records that must not last. */
+  readonly steps: string[][]
+  readonly passing: Set<string>[]
+  /** As of the last comparison. */
+  readonly #factVersions = new Map<string, number>()
+
+  constructor(
+    private readonly world: World,
+    private readonly weather: Weather,
+    private readonly ledger: Ledger,
+    service: Service,
+  ) {
+    this.truth = new Truth(ledger.shards)
+    this.orders = new Orders(world)
+    this.calls = new Calls(world, this.truth, this.orders, service)
+    this.steps = Array.from({ length: ledger.shards }, () => [])
+    this.passing = Array.from({ length: ledger.shards }, () => new Set())
+  }
+
+  readonly apply = async (host: Host, shard: number, step: Step): Promise<StepResult> => {
+    const result = await this.ledger.apply(shard, step)
+    if (result.kind === 'conflict') return result
+    if (result.kind === 'repeated') this.world.reach('step repeated')
+    else this.#follow(host, shard, step, result)
+
+    const { touched } = this.truth.books
+    const moved = step.moves.map(({ counter, tally }) => step.counters[tally ?? counter] as string)
+    const counters = [...new Set([...touched, ...moved])]
+    touched.clear()
+    if (counters.length > 0) await this.compareCounters(shard, counters)
+    if (step.entry !== undefined) await this.#compareFacts(step)
+    return result
+  }
+
+  async compareCounters(shard: number, keys: readonly string[]): Promise<void> {
+    const { at, counters } = await this.ledger.read(shard, [], keys)
+    counters.forEach(({ committed, held }, place) => {
+      const due = this.truth.books.reading(keys[place] as string, at)
+      if (due.committed === committed && due.held === held) return
+      const readings = `${committed} committed and ${held} held, in place of ${due.committed} and ${due.held}`
+      this.world.fail('no overspend', `${keys[place]} reads ${readings}.`)
+    })
+  }
+
+  #follow(host: Host, shard: number, step: Step, result: StepResult & { seq: number }): void {
+    const { world, calls } = this
+    const { id, writes, moves } = step
+    const entry =
+      step.entry === undefined ? undefined : decodeEntry({ ...result, step: id, entry: step.entry })
+    const write = writes.find(({ key }) => CALL_ID.test(key))
+    const call = write && decodeCall(write.key, { ...result, version: id, value: write.value as string })
+    for (const { key } of writes) if (/^(c_|[ioj]\/)/.test(key)) this.passing[shard]?.add(key)
+
+    if (entry === undefined) {
+      const isMoved = call !== undefined && call.state !== calls.lives.get(call.id)?.state
+      if (isMoved || moves.length > 0 || writes.some(({ key }) => isStateKey(key))) {
+        world.fail('on the record', `Step ${id} changed something, and has no journal entry.`)
+      }
+      return
+    }
+    this.steps[shard]?.push(id)
+    if (call !== undefined) {
+      if (entry.call !== call.id || (entry.kind === 'voted' ? 'pending' : entry.kind) !== call.state) {
+        world.fail('on the record', `${call.id} is ${call.state}, and its entry says ${entry.kind}.`)
+      }
+      calls.moved(host, call)
+      if (call.state === 'released') host.ambush(this.weather.ambushes)
+    } else if (entry.kind === 'bundle') this.#publish(host, shard, entry)
+    else if (entry.kind !== 'token') {
+      world.note(`${host.name} carries out: ${orderBehind(entry)}`)
+      this.orders.carryOut(orderBehind(entry), shard)
+    }
+  }
+
+  #publish(host: Host, shard: number, { detail }: JournalEntry): void {
+    const { published, generations } = this.truth
+    const { source, generation } = detail as { source: BundleSource; generation: number }
+    const edition = editionOf(source)
+    this.world.note(`${host.name} puts ${edition.name} on shard ${shard} as generation ${generation}`)
+    if (shard === 0) published.push(edition)
+    if (generation > 1) this.world.reach(shard === 0 ? 'bundle changed' : 'bundle copied to another shard')
+    if (published[generation - 1] !== edition || generation <= (generations[shard] as number)) {
+      this.world.fail('no stale release', `Shard ${shard} went to a bundle that is not a newer one.`)
+    }
+    generations[shard] = generation
+  }
+
+  async #compareFacts({ writes }: Step): Promise<void> {
+    const { world, truth } = this
+    for (const [tenant, fact] of Object.entries(truth.facts)) {
+      const key = keyedKey('f', 'build', tenant, [])
+      if (this.#factVersions.get(key) === fact.version && !writes.some((write) => write.key === key)) continue
+      this.#factVersions.set(key, fact.version)
+      const { records } = await this.ledger.read(truth.shardOf(tenant), [key], [])
+      const { version = 0, status, claim, invalidators = [] } = stateOf<Fact>(records[0]) ?? {}
+      const stored = [version, status === 'confirmed', claim?.value, ...invalidators].join()
+      const due = [fact.version, fact.isConfirmed, fact.value, ...fact.invalidators].join()
+      // A value is dated by its gateway, whose clock may lag. That only makes it stale sooner.
+      fact.since = Math.min(claim?.at ?? 0, world.now)
+      if (stored !== due) world.fail('no stale release', `The fact in ${tenant} is ${stored}, not ${due}.`)
+    }
+  }
+}

@@ -1,0 +1,88 @@
+// What is true at each moment, kept from what agents and operators asked for, not from what the gate wrote.
+
+import { shardOf } from '../../../gateway/model/keys.ts'
+import { AGENTS, type AgentName, type Edition, keyOf, type ToolName } from '../deployment.ts'
+import { Books } from './books.ts'
+import { BuildFact } from './fact.ts'
+
+export interface Grant {
+  readonly id: string
+  readonly expiresAt: number
+  readonly tools: readonly string[] | undefined
+  readonly limits: Readonly<Record<string, number>>
+}
+
+export interface Credential {
+  readonly agent: AgentName
+  readonly secret: string
+  /** The agent's key that it is, or that it descends from. */
+  readonly key: string
+  /** Its tokens, the first one minted first. */
+  readonly chain: readonly Grant[]
+}
+
+export interface Request {
+  readonly credential: Credential
+  readonly tool: ToolName
+  readonly args: { readonly account: string; readonly amount: number; readonly order: number }
+  readonly key: string | undefined
+}
+
+export const tenantOf = ({ agent }: Credential): string => AGENTS[agent].tenant
+
+export class Truth {
+  readonly books = new Books()
+  readonly facts: Readonly<Record<string, BuildFact>> = { acme: new BuildFact(), globex: new BuildFact() }
+  /** `agent ID`, `tenant ID` or `tool ID in TENANT`, where the tenant may be `all` and a shard's number. */
+  readonly frozen = new Set<string>()
+  readonly trust = new Map<string, number>()
+  /** By counter. */
+  readonly overrides = new Map<string, number>()
+  readonly revoked = new Set<string>()
+  /** Every edition that shard 0 has had. The others follow it, and may skip some. */
+  readonly published: Edition[] = []
+  /** By shard: how many of `published` it has caught up with. */
+  readonly generations: number[]
+
+  constructor(shards: number) {
+    this.generations = new Array(shards).fill(0)
+  }
+
+  shardOf(tenant: string): number {
+    return shardOf(tenant, this.generations.length)
+  }
+
+  editionOn(shard: number): Edition {
+    return this.published[(this.generations[shard] as number) - 1] as Edition
+  }
+
+  editionFor(credential: Credential): Edition {
+    return this.editionOn(this.shardOf(tenantOf(credential)))
+  }
+
+  factOf(credential: Credential): BuildFact {
+    return this.facts[tenantOf(credential)] as BuildFact
+  }
+
+  /** A key that was once replaced stays dead. */
+  isRevoked(credential: Credential, shard = this.shardOf(tenantOf(credential))): boolean {
+    const { agent, key, chain } = credential
+    const keys = this.published.slice(0, this.generations[shard]).map((edition) => keyOf(agent, edition))
+    const isCurrent = keys.includes(key) && keys.slice(keys.indexOf(key)).every((other) => other === key)
+    return !isCurrent || chain.some(({ id }) => this.revoked.has(id))
+  }
+
+  hasExpired({ chain }: Credential, at: number): boolean {
+    return chain.some(({ expiresAt }) => at >= expiresAt)
+  }
+
+  trustOf({ agent }: Credential): number {
+    return this.trust.get(agent) ?? AGENTS[agent].trust
+  }
+
+  isFrozen(credential: Credential, tool?: ToolName): boolean {
+    const tenant = tenantOf(credential)
+    const tools = [tenant, `all ${this.shardOf(tenant)}`].map((where) => `tool ${tool} in ${where}`)
+    return [`agent ${credential.agent}`, `tenant ${tenant}`, ...tools].some((name) => this.frozen.has(name))
+  }
+}
