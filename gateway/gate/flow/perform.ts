@@ -6,7 +6,7 @@ import type { CallTrace } from '../../telemetry/observer.ts'
 import type { Attempt, Progress } from '../../upstream/upstream.ts'
 import type { Reply } from '../api.ts'
 import type { Context } from '../context.ts'
-import { isSuccess } from '../life/settlement.ts'
+import { isSuccess, stateAfter } from '../life/settlement.ts'
 import type { Launch, Seat } from './launcher.ts'
 import { replyFor } from './replies.ts'
 import { settle } from './settle.ts'
@@ -29,7 +29,9 @@ function endingAfter(body: Readable, settled: Promise<unknown>): Readable {
   return held
 }
 
-function replyAfter(attempt: Attempt, call: Call): Reply {
+function replyAfter({ tool }: Launch, attempt: Attempt, call: Call): Reply {
+  // A caller takes a refusal for proof that nothing happened, but this call may yet be resent.
+  if (call.state === 'in_doubt' && stateAfter(tool.spec, attempt) === 'failed') return replyFor(call, false)
   // A resend or an operator may have committed the call while this try was failing.
   const isOvertaken = call.state === 'committed' || call.state === 'reversed' || call.state === 'released'
   if (attempt.kind !== 'answered' || (isOvertaken && !isSuccess(attempt.answer))) return replyFor(call, false)
@@ -53,7 +55,7 @@ export async function perform(
 
   trace.enter('upstream')
   const outcome = await launch.send({ traceparent: trace.traceparent(), mayStart, stream, onProgress })
-  if (outcome.kind !== 'streaming') return replyAfter(outcome, await finish(outcome))
+  if (outcome.kind !== 'streaming') return replyAfter(launch, outcome, await finish(outcome))
 
   const settled = outcome.done.then(finish).then((ended) => trace.end(ended, ended.refusal?.code))
   const body = endingAfter(outcome.body, context.activity.during(settled))

@@ -69,9 +69,12 @@ function settled(
 /** The call as it will be once the ledger has been told. */
 function foreseen(call: Call, { tool }: Launch, attempt: Attempt): Call {
   const state = stateAfter(tool.spec, attempt)
-  if (attempt.kind === 'answered') return { ...call, state, response: attempt.answer }
-  if (state === 'failed' && !mayBeResent(tool)) return { ...call, state, refusal: refusalAfter(attempt) }
-  return { ...call, state: 'in_doubt', refusal: outcomeUnknown(call.id, attempt.cause) }
+  // Until the ledger has a failure, reconciliation may send the call after all.
+  const isCertain = state !== 'failed' || !mayBeResent(tool)
+  if (isCertain && attempt.kind === 'answered') return { ...call, state, response: attempt.answer }
+  if (isCertain && attempt.kind !== 'answered' && state === 'failed')
+    return { ...call, state, refusal: refusalAfter(attempt) }
+  return { ...call, state: 'in_doubt', refusal: outcomeUnknown(call.id, causeOf(attempt)) }
 }
 
 /** Never rejects. If the ledger cannot be reached, this goes on in the background. */
