@@ -24,6 +24,7 @@ import { isSuccess } from '../life/settlement.ts'
 import { isDue } from './sweep.ts'
 
 const NOT_FOUND = 404
+const PUT_OFF_MS = 1000
 
 function postpone(draft: Draft, call: Call, due: number): Call {
   const postponed = { ...call, due }
@@ -86,6 +87,13 @@ async function runProbe(context: Context, leased: Stored, probe: Probe): Promise
     }
     return postpone(draft, call, nextTryAt(probe.tool.spec.reconcile, call, draft.now))
   })
+}
+
+/** Sends a call to the back of the line, so that those behind it get their turn. */
+export async function putOff(context: Context, found: Stored): Promise<void> {
+  await revise<Stored>(context, found, (stored, draft) =>
+    isDue(stored, 'in_doubt', draft) ? postpone(draft, stored.call, draft.now + PUT_OFF_MS) : stored,
+  )
 }
 
 /** The step that takes the call's turn moves its `due`, so other gateways leave it alone meanwhile. */

@@ -4,17 +4,20 @@ import type { Presence } from '../../bundle/presence.ts'
 import { LedgerUnavailable } from '../../ledger/ledger.ts'
 import type { Context } from '../context.ts'
 import { Activity } from '../flow/activity.ts'
+import type { Stored } from '../flow/stored-calls.ts'
 import { Contended } from '../refusal-for.ts'
-import { reconcile } from './reconcile.ts'
+import { putOff, reconcile } from './reconcile.ts'
 import { dueCalls, prune, sweep } from './sweep.ts'
 
 const EVERY_MS = 500
+/** For each upstream, so that one that hangs keeps no other's calls in doubt. */
 const MAX_RECONCILING = 64
 
 export class Upkeep {
   readonly #context: Context
   readonly #presence: Presence
   readonly #reconciling = new Activity()
+  readonly #reconcilingAt = new Map<string | undefined, Activity>()
   /** Why each shard that cannot serve cannot. */
   readonly #troubles = new Map<number, string>()
   #loops: Promise<unknown> | undefined
@@ -109,13 +112,21 @@ export class Upkeep {
 
   async #startReconciling(shard: number): Promise<void> {
     const context = this.#context
-    const room = MAX_RECONCILING - this.#reconciling.running
-    if (room <= 0) return
-    for (const stored of await dueCalls(context, shard, 'in_doubt', room)) {
+    for (const stored of await dueCalls(context, shard, 'in_doubt', MAX_RECONCILING)) {
       if (context.closing.aborted) return
-      const done = reconcile(context, stored).catch((error) => this.#failed(error))
+      const done = this.#reconcileIfRoom(stored).catch((error) => this.#failed(error))
       void context.activity.during(this.#reconciling.during(done))
     }
+  }
+
+  #reconcileIfRoom(stored: Stored): Promise<void> {
+    const context = this.#context
+    const upstream = context.bundles.current.tool(stored.call.tool)?.spec.upstream
+    const tries = this.#reconcilingAt.get(upstream) ?? new Activity()
+    this.#reconcilingAt.set(upstream, tries)
+    return tries.running < MAX_RECONCILING
+      ? tries.during(reconcile(context, stored))
+      : putOff(context, stored)
   }
 
   #noteTrouble(shard: number, cause: string): void {
