@@ -43,6 +43,8 @@ export class Bank {
   readonly effects: Effect[] = []
   /** What it does to a share of requests, probes included. */
   misdeeds: readonly Misdeed[] = []
+  /** Requests that it has yet to act on. */
+  late = 0
   readonly #calls = new Set<string>()
   readonly #chance: Chance
 
@@ -72,7 +74,11 @@ export class Bank {
     else {
       const order = (await json(request)) as Order
       const call = request.headers['idempotency-key'] as string
-      if (afterMs !== undefined) await sleep(afterMs)
+      if (afterMs !== undefined) {
+        this.late++
+        await sleep(afterMs)
+        this.late--
+      }
       if (acts && !(request.url === '/resent' && this.hasActedOn(call))) {
         this.#calls.add(call)
         this.effects.push({ ...order, call })

@@ -52,7 +52,7 @@ export class Operator {
       open = await this.#list('/v1/calls?state=pending,released,in_doubt&limit=200')
       const stuck = open.find(({ tool, state }) => tool !== 'manual' || state !== 'in_doubt')
       if (stuck !== undefined) throw new Error(await this.#ask('GET', `/v1/calls/${stuck.id}`))
-      return true
+      return bank.late === 0
     })
     for (const { id } of open) {
       await this.#ask('POST', `/v1/calls/${id}/resolve`, {
