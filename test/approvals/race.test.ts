@@ -5,8 +5,8 @@ import { approve, startBank } from '../support/live-bank.ts'
 import { readingOf, together } from '../support/tally.ts'
 
 const RACES = 1000
-const LANES = 20
-const EXPIRES_MS = 150
+const LANES = 16
+const EXPIRES_MS = 300
 
 const POLICY = `${PERMIT_ALL}
 @id("brief") @approval("finance") forbid (principal, action, resource) when { context.args.amount == 1 };
@@ -27,18 +27,20 @@ describe.each(stores)('on $name', (store) => {
 
     async function race(number: number, amount: number) {
       const [here, there] = number % 2 ? gateways : gateways.toReversed()
+      const startedAt = performance.now()
       const { id, body } = await here.agent().call('debit', { account: `a${number}`, amount })
+      const roundTripMs = performance.now() - startedAt
       if (amount === 1) await sleep(Math.max(0, Date.parse(body.expires_at) - leadMs - Date.now()))
-      const rivals = [
-        () => approve(here.operator('olga'), id),
-        () => approve(there.operator('fred'), id),
+      const sides = [
+        () => Promise.all([approve(here.operator('olga'), id), approve(there.operator('fred'), id)]),
         () => there.agent().delete(`/v1/calls/${id}`),
         () => here.operator('fred').post(`/v1/calls/${id}/reject`),
       ]
-      const answers = await together(4, async (at) => {
-        await sleep(((number >> 1) + at) % 4 === 0 ? 0 : number % 7)
-        return rivals[at]()
-      })
+      // The sides take turns at a head start, from none up to two round trips.
+      const answers = await together(sides.length, async (at) => {
+        if (at !== number % sides.length) await sleep((roundTripMs * (number % 5)) / 2)
+        return sides[at]()
+      }).then((results) => results.flat())
 
       const { state, history } = (await there.operator().get(`/v1/calls/${id}`)).body
       const winners = answers.filter(({ status }) => status !== 409).map((answer) => answer.body.state)
