@@ -36,6 +36,8 @@ export async function setLimit(
   const shard = store.shardOf(tenant)
   const counter = keyedKey('m', meter, tenant, key)
   await transact(context, shard, (draft) => {
+    // Guards its version, so that a step which was given up cannot arrive late and undo a newer limit.
+    draft.record(overrideKey(counter))
     draft.put(overrideKey(counter), limit ?? undefined, { listed: true })
     draft.journal('limit', { tenant, by: operator.id }, { meter, key, limit })
     draft.durable = true
