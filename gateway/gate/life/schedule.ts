@@ -9,10 +9,10 @@ const HOUR_MS = 3_600_000
 
 /**
  * `absent_after` and `assume_committed_after` count from here, not from the release: a paused sender may start
- * as late as the call's deadline.
+ * as late as the call's deadline. A resend starts the count again, since its effect may be yet to come.
  */
-function doubtedAt(call: Call, now: number): number {
-  return firstEvent(call, 'in_doubt')?.at ?? now
+function lastDoubtedAt(call: Call, now: number): number {
+  return call.history.findLast(({ state }) => state === 'in_doubt')?.at ?? now
 }
 
 /** When the tool's own word settles the call: a probe's 404 fails it, or it is assumed to have happened. */
@@ -23,7 +23,7 @@ export function conclusiveAt(
 ): number | undefined {
   if (reconcile === undefined || reconcile.kind === 'resend') return undefined
   const afterMs = reconcile.kind === 'probe' ? reconcile.absentAfterMs : reconcile.afterMs
-  return afterMs === undefined ? undefined : doubtedAt(call, now) + afterMs
+  return afterMs === undefined ? undefined : lastDoubtedAt(call, now) + afterMs
 }
 
 /** A resend must arrive while the upstream still knows the key, so it starts some time before that ends. */
@@ -35,7 +35,8 @@ export function lastResendAt(call: Call, withinMs: number, timeoutMs: number): n
 export function nextTryAt(reconcile: ReconcileSpec | undefined, call: Call, now: number): number {
   const asksUpstream = reconcile !== undefined && reconcile.kind !== 'assume_committed'
   const [shortest, longest] = asksUpstream ? [SECOND_MS, 10 * MINUTE_MS] : [MINUTE_MS, HOUR_MS]
-  const next = now + Math.min(Math.max(Math.floor((now - doubtedAt(call, now)) / 2), shortest), longest)
+  const age = now - (firstEvent(call, 'in_doubt')?.at ?? now)
+  const next = now + Math.min(Math.max(Math.floor(age / 2), shortest), longest)
   const conclusive = conclusiveAt(reconcile, call, now)
   return conclusive !== undefined && conclusive > now ? Math.min(next, conclusive) : next
 }
