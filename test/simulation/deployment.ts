@@ -162,7 +162,7 @@ function build(edition: Edition): BundleSource {
         { limit: edition.spendLimit, alerts: [0.5] },
       ),
       tokens: meter([], { kind: 'calendar', unit: 'minute', timezone }, { limit: 30 }),
-      refunds: meter([], { kind: 'rolling', ms: 20_000 }, { limit: 25 }),
+      refunds: meter([], { kind: 'rolling', ms: 20_000 }, { limit: 16 }),
       payees: meter(['principal.id'], { kind: 'rolling', ms: 15_000 }, { limit: 2, distinct: true }),
       rate: meter(['principal.id'], { kind: 'rolling', ms: 5000 }, { limit: 4, counts: 'attempts' }),
       running: meter([], { kind: 'in_flight' }, { limit: 4 }),

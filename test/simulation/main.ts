@@ -21,7 +21,7 @@ export async function main({ first, seeds, trace, json, plant }: Options): Promi
   let passed = 0
   let last = await simulate(first)
   while (last.violation === undefined) {
-    for (const path of PATHS) reached[path] += last.reached.get(path) ?? 0
+    for (const path of PATHS) reached[path] = (reached[path] ?? 0) + (last.reached.get(path) ?? 0)
     if (++passed === seeds) break
     if (passed % PROGRESS_EVERY === 0) console.error(`${passed} seeds have passed`)
     last = await simulate(first + passed)

@@ -6,6 +6,7 @@ import type { Operator } from '../../../gateway/model/principal.ts'
 import { Refusal } from '../../../gateway/model/refusal.ts'
 import { AGENTS, type AgentName, EDITIONS, OPERATORS, type OperatorName, sourceOf } from '../deployment.ts'
 import type { BuildFact } from '../model/fact.ts'
+import { LATEST_STEP_MS } from '../world/ledger-link.ts'
 import { type Stage, withCall } from './stage.ts'
 
 const VOTERS = Object.keys(OPERATORS) as OperatorName[]
@@ -73,21 +74,30 @@ export class Operators {
     return this.#control(target, isTrust ? { trust: chance.between(0, 3) } : { frozen: true })
   }
 
-  override(): unknown {
+  /** An operator who gets no answer sets another limit. The first step may still be on its way. */
+  async override(): Promise<void> {
     const { world, referee } = this.stage
-    const { overrides } = referee.truth
-    const key = [world.chance.pick(['research', 'ops'])]
-    const limit = world.chance.happens(0.3) ? null : world.chance.between(0, 100)
+    const { chance } = world
+    const key = [chance.pick(['research', 'ops'])]
     const counter = keyedKey('m', 'spend', 'acme', key)
-    return this.#order(
-      `limit spend [${key}] in acme to ${limit}`,
-      (desk, as) => desk.setLimit(as, 'acme', { meter: 'spend', key, limit }),
-      () => {
-        world.reach('limit overridden')
-        if (limit === null) overrides.delete(counter)
-        else overrides.set(counter, limit)
-      },
-    )
+    let latest = 0
+    const set = (turn: number, limit: number | null): Promise<unknown> =>
+      this.#order(
+        `limit spend [${key}] in acme to ${limit}`,
+        (desk, as) => desk.setLimit(as, 'acme', { meter: 'spend', key, limit }),
+        () => {
+          if (turn < latest) world.fail('true answers', `A late step undid a newer limit on ${counter}.`)
+          latest = turn
+          world.reach('limit overridden')
+          if (limit === null) referee.truth.overrides.delete(counter)
+          else referee.truth.overrides.set(counter, limit)
+        },
+      )
+    if ((await set(1, chance.between(50, 100))) !== undefined && chance.happens(0.5)) return
+    if ((await set(2, chance.between(0, 49))) === undefined) return
+    // Removed only once no earlier step can arrive: an override that is absent has no version to guard.
+    await world.sleep(LATEST_STEP_MS)
+    if (!world.isCalm) await set(3, null)
   }
 
   confirm(): unknown {

@@ -6,7 +6,6 @@ import {
   ABSENT_AFTER_MS,
   APPROVAL_MS,
   ASSUMED_AFTER_MS,
-  OPERATORS,
   type OperatorName,
   TIMEOUT_MS,
   teamOf,
@@ -19,7 +18,7 @@ import type { World } from '../world/world.ts'
 import type { Cost } from './books.ts'
 import { Life, type Try } from './life.ts'
 import type { Orders } from './orders.ts'
-import { hasQuorum, placeInQueue, ruleOn } from './rules.ts'
+import { hasQuorum, placeInQueue, ruleOn, withVote } from './rules.ts'
 import { type Request, type Truth, tenantOf } from './truth.ts'
 
 /** How far a gateway's idea of the time may lag when it releases a call or makes it pending. */
@@ -66,9 +65,8 @@ export class Calls implements Wiretap {
       `${host.name} ${id} ${from} -> ${state} ${[cause, by, ...call.rules].filter(Boolean).join(', ')}`,
     )
     world.reach(`${from} -> ${state}` as Path)
-    if (!NEXT[from]?.includes(state)) return world.fail('no guessing', `${id} went from ${from} to ${state}.`)
-
-    if (state === 'committed') this.#commit(life, cause)
+    if (!NEXT[from]?.includes(state)) world.fail('no guessing', `${id} went from ${from} to ${state}.`)
+    else if (state === 'committed') this.#commit(life, cause)
     else if (state === 'failed') this.#fail(life, cause)
     else if (state === 'in_doubt') this.#doubt(life, cause)
     else if (state === 'reversed') {
@@ -126,13 +124,12 @@ export class Calls implements Wiretap {
   /** Whether the vote completes every quorum, so that the call is decided again. */
   #vote(life: Life, operator: OperatorName, state: CallState): boolean {
     const { world } = this
-    const { id, request, awaiting, ballots, pendingSince = 0 } = life
+    const { id, request, awaiting, pendingSince = 0 } = life
     this.orders.carryOut(`approve ${id} by ${operator}`)
     if (world.now >= pendingSince + APPROVAL_MS) world.fail('no stale release', `${id} had expired.`)
-    for (const { role, text } of awaiting)
-      if (OPERATORS[operator].includes(role)) ballots.push({ operator, text })
     const edition = this.truth.editionFor(request.credential)
-    if (awaiting.every((approval) => hasQuorum(approval, ballots, request, edition))) return true
+    life.ballots = withVote(life.ballots, operator, awaiting, edition)
+    if (awaiting.every((approval) => hasQuorum(approval, life.ballots, request, edition))) return true
     if (state !== 'pending') world.fail('no stale release', `${id} became ${state} without its quorum.`)
     world.reach('vote short of the quorum')
     return false
@@ -147,7 +144,8 @@ export class Calls implements Wiretap {
     if (done !== due) {
       const isOverspent = call.state === 'released' && ruling.because.some((rule) => rule.includes('limit:'))
       const check = isOverspent ? 'no overspend' : 'no stale release'
-      return world.fail(check, `${id} was ${done}, but on the true state it is ${due}.`)
+      world.fail(check, `${id} was ${done}, but on the true state it is ${due}.`)
+      return
     }
 
     const edition = truth.editionFor(request.credential)

@@ -7,7 +7,8 @@ export class BuildFact {
   value: string | undefined
   /** When the value was given. */
   since = 0
-  #source: string | undefined
+  /** Who has given that value. */
+  #sources = new Set<string>()
   #isContradicted = false
   readonly invalidators = new Set<string>()
 
@@ -21,17 +22,17 @@ export class BuildFact {
     this.isConfirmed = true
     this.#isContradicted = false
     this.value = value
-    this.#source = source
+    this.#sources = new Set([source])
   }
 
   report(value: string, agent: string, at: number): void {
     if (this.confirmedValue(at) === value) return
     this.#unsettle()
     if (this.invalidators.size > 0 || this.#isContradicted) return
-    if ((this.#source ?? agent) === agent) {
-      this.value = value
-      this.#source = agent
-    } else this.#isContradicted = value !== this.value
+    this.#isContradicted = value !== this.value && [...this.#sources].some((source) => source !== agent)
+    if (this.#isContradicted) return
+    this.value = value
+    this.#sources.add(agent)
   }
 
   beginInvalidation(call: string): void {

@@ -18,7 +18,7 @@ export class Life {
   state: CallState | undefined
   costs: readonly Cost[] = []
   awaiting: readonly Approval[] = []
-  readonly ballots: Ballot[] = []
+  ballots: Ballot[] = []
   pendingSince: number | undefined
   doubtedAt: number | undefined
   /** The latest release, which allows its own gateway one try. */

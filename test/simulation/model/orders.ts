@@ -23,8 +23,8 @@ export class Orders {
   /** Orders of one name are alike, so any of them will do. */
   carryOut(name: string, shard = 0): void {
     const order = this.#given.find((given) => given.name === name && !given.shards.has(shard))
-    if (order === undefined) return this.world.fail('no way round', `Nobody asked for this: ${name}.`)
-    order.shards.add(shard)
-    order.change?.(shard)
+    if (order === undefined) this.world.fail('no way round', `Nobody asked for this: ${name}.`)
+    order?.shards.add(shard)
+    order?.change?.(shard)
   }
 }

@@ -1,7 +1,7 @@
 // The deployment's meters and rules in plain TypeScript: no Cedar, no guards, and none of the gate's code.
 
 import { keyedKey, pendingCountKey, subBudgetKey } from '../../../gateway/model/keys.ts'
-import { AGENTS, type Edition, LIMITS, type OperatorName, rolesOf, teamOf } from '../deployment.ts'
+import { AGENTS, type Edition, LIMITS, OPERATORS, type OperatorName, rolesOf, teamOf } from '../deployment.ts'
 import type { Cost } from './books.ts'
 import { type Request, type Truth, tenantOf } from './truth.ts'
 
@@ -47,7 +47,7 @@ function metersOf(truth: Truth, { credential, args }: Request) {
   return {
     spend: cost('spend', [team], args.amount, { limit: edition.spendLimit, leavesAt: calendar(DAY_MS) }),
     tokens: cost('tokens', [], estimate, { limit: 30, leavesAt: calendar(60_000) }),
-    refunds: cost('refunds', [], args.amount, { limit: 25, leavesAt: rolling(20_000) }),
+    refunds: cost('refunds', [], args.amount, { limit: 16, leavesAt: rolling(20_000) }),
     payees: cost('payees', [agent], 1, { limit: 2, leavesAt: rolling(15_000), value: args.account }),
     rate: cost('rate', [agent], 1, { limit: 4, leavesAt: rolling(5000), kind: 'attempt' }),
     running: cost('running', [], 1, { limit: 4, kind: 'in flight' }),
@@ -87,6 +87,22 @@ export function placeInQueue({ credential }: Request): Cost {
   const counter = pendingCountKey(tenantOf(credential), credential.agent)
   const limit = LIMITS.pendingPerAgent
   return { meter: '', counter, amount: 1, leavesAt: never, kind: 'in flight', limit, rule: '' }
+}
+
+/** A vote covers each waiting rule that its operator has the role for. Votes whose role is gone lapse at the next. */
+export function withVote(
+  ballots: readonly Ballot[],
+  voter: OperatorName,
+  awaiting: readonly Approval[],
+  edition: Edition,
+): Ballot[] {
+  const hasLapsed = ({ operator, text }: Ballot): boolean =>
+    awaiting.some((approval) => approval.text === text && !rolesOf(operator, edition).includes(approval.role))
+  const cast = awaiting.filter(({ role }) => OPERATORS[voter].includes(role))
+  return [
+    ...ballots.filter((ballot) => !hasLapsed(ballot)),
+    ...cast.map(({ text }) => ({ operator: voter, text })),
+  ]
 }
 
 export function hasQuorum(

@@ -120,9 +120,10 @@ export class Fleet {
 
   /** The gate logs an error with `err` only for what it did not expect. */
   #logOf(host: Host): Log {
-    const error = (fields: { err?: Error }, message: string): void => {
-      if (fields.err) this.world.fail('no crash', `${host.name}: ${message}: ${fields.err.stack}`)
+    const error = (fields: unknown, message?: string): void => {
+      const { err } = fields as { err?: Error }
+      if (err) this.world.fail('no crash', `${host.name}: ${message}: ${err.stack}`)
     }
-    return { debug() {}, info() {}, warn() {}, error } as Log
+    return { debug() {}, info() {}, warn() {}, error }
   }
 }

@@ -8,6 +8,7 @@ import type { Weather } from './weather.ts'
 import type { World } from './world.ts'
 
 const TIMEOUT_MS = 1000
+export const LATEST_STEP_MS = 13_000
 const FAULTS = { refused: 1, lost: 2, late: 3, 'reply lost': 3, slow: 2 }
 
 /** Applies a step to the true ledger, with the model watching. */
@@ -38,7 +39,8 @@ export function linkTo(ledger: Ledger, apply: Apply, host: Host, world: World, w
         })
         return
       }
-      if (fate === 'late') world.after(TIMEOUT_MS + chance.between(0, chance.pick([300, 12_000])), operation)
+      if (fate === 'late')
+        world.after(chance.between(TIMEOUT_MS, chance.pick([TIMEOUT_MS + 300, LATEST_STEP_MS])), operation)
       if (fate === 'reply lost') world.after(delay(), operation)
       const isSent = fate !== 'refused'
       host.after(isSent ? TIMEOUT_MS : 1, () => reject(new LedgerUnavailable('No answer.', isSent)))

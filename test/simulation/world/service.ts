@@ -48,7 +48,8 @@ export class Service {
   receive(from: Host, call: string, tool: ToolName, respond: (response: Response) => void): void {
     const world = this.#world
     const { chance } = world
-    const misconduct = this.#misbehaves() ? chance.pick(MISCONDUCTS) : undefined
+    const { vice, ambushes } = this.#weather
+    const misconduct = this.#misbehaves() ? chance.pick([vice, chance.pick(MISCONDUCTS)]) : undefined
     const { acts, answer, isSlow }: Conduct = misconduct
       ? MISCONDUCT[misconduct]
       : { acts: true, answer: 200 }
@@ -63,7 +64,7 @@ export class Service {
     world.after(ms, () => {
       if (acts && !isRepeat) this.#act(call, tool)
       if (isRepeat) world.reach('upstream knows the key')
-      from.ambush(this.#weather.ambushes)
+      from.ambush(misconduct ? 4 * ambushes : ambushes)
       if (answer === 'silence') return
       const result = answer === 200 ? this.deeds.get(call)?.result : undefined
       respond(answer === 'hang-up' ? answer : { status: answer === 200 && !result ? 409 : answer, result })

@@ -1,4 +1,5 @@
 import type { Chance } from './chance.ts'
+import { MISCONDUCTS } from './service.ts'
 
 /** How rough one run is. Each seed draws its own, since a mix of every fault at once hides some bugs. */
 export function drawWeather(chance: Chance) {
@@ -11,6 +12,8 @@ export function drawWeather(chance: Chance) {
     ledgerFaults: chance.pick([0, 0.03, 0.12]),
     /** The share of requests at which the upstream misbehaves. */
     upstreamFaults: chance.pick([0.05, 0.3, 0.6]),
+    /** What it then does half of the time. */
+    vice: chance.pick(MISCONDUCTS),
     /** The share of releases and effects at which the gateway is struck. */
     ambushes: chance.pick([0, 0.02, 0.06]),
     /** Kills, pauses, outages and restarts at random times. */
