@@ -1,22 +1,12 @@
 // Follows the guides word for word, so that they cannot drift from the product.
 
 import { spawnSync } from 'node:child_process'
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { appendFileSync, existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
 import { tempFolder } from '../support/after-test.ts'
-import { builtCli, root } from '../support/build.ts'
-
-function blocksOf(page: string) {
-  const parts = readFileSync(join(root, 'docs', page), 'utf8').matchAll(
-    /([\s\S]*?)^```(\w+)\n([\s\S]*?)^```$/gm,
-  )
-  return [...parts].map(([, before, language, code]) => ({
-    before: before.replace(/\s+/g, ' ').trim(),
-    language,
-    code,
-  }))
-}
+import { builtCli } from '../support/build.ts'
+import { blocksOf } from '../support/markdown.ts'
 
 function shell(script: string, cwd: string) {
   const prelude = 'holdgate() { "$NODE" "$CLI" "$@"; }\n'
@@ -33,7 +23,7 @@ it('takes the tutorial from an empty folder to a tested budget and approval', ()
   const folder = tempFolder()
   let output = ''
   const statuses = []
-  for (const { before, language, code } of blocksOf('tutorial.md')) {
+  for (const { before, language, code } of blocksOf('docs/tutorial.md')) {
     const [, how, file] = /(Save this as|Add this to the end of) `(.+?)`:$/.exec(before) ?? []
     if (language === 'sh') {
       const ran = shell(code, folder)
@@ -52,7 +42,7 @@ it('takes the tutorial from an empty folder to a tested budget and approval', ()
 
 it('runs the examples of testing-rules.md in a new project', () => {
   const folder = tempFolder()
-  const blocks = blocksOf('testing-rules.md')
+  const blocks = blocksOf('docs/testing-rules.md')
   const first = (language: string) => blocks.find((block) => block.language === language).code
   shell('holdgate init', folder)
   writeFileSync(join(folder, 'example.test.yaml'), first('yaml'))

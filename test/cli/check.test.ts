@@ -6,6 +6,7 @@ import { ENV, EXAMPLE, RULES } from '../config/fixture.ts'
 import { tempFolder } from '../support/after-test.ts'
 import { root } from '../support/build.ts'
 import { runCli } from '../support/cli.ts'
+import { blocksOf } from '../support/markdown.ts'
 
 function check(files = {}, args = [], env = ENV) {
   const cwd = tempFolder({ 'holdgate.yaml': EXAMPLE, 'payments.cedar': RULES, ...files })
@@ -122,11 +123,7 @@ it('prints the JSON Schema that is shipped (npm run schema)', async () => {
 
 describe('the manual', () => {
   const examples = (page, language) =>
-    [
-      ...readFileSync(join(root, 'docs', page), 'utf8').matchAll(
-        new RegExp(`\`\`\`${language}\n([^\`]+)`, 'g'),
-      ),
-    ].map(([, text]) => text)
+    blocksOf(`docs/${page}`).flatMap((block) => (block.language === language ? block.code : []))
 
   it('has a configuration, stores and rules that pass', async () => {
     const [config] = examples('configuration.md', 'yaml')

@@ -2,9 +2,9 @@ import { cpSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseAllDocuments } from 'yaml'
 import { ensureProgram } from '../../scripts/ensure-program.mjs'
-import { run } from '../package/programs.ts'
 import { tempFolder } from '../support/after-test.ts'
 import { root } from '../support/build.ts'
+import { run } from '../support/programs.ts'
 
 const program = ensureProgram({ name: 'helm', env: 'HOLDGATE_HELM', brew: 'helm', conda: 'kubernetes-helm' })
 

@@ -3,10 +3,10 @@
 import { existsSync, mkdtempSync, renameSync, symlinkSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { ensureRedis } from '../../scripts/ensure-redis.mjs'
-import { launch, movePorts, run } from '../package/programs.ts'
 import { tempFolder, writeFiles } from '../support/after-test.ts'
 import { builtCli } from '../support/build.ts'
 import { client } from '../support/client.ts'
+import { launch, movePorts, run } from '../support/programs.ts'
 import type { Release } from './helm.ts'
 
 interface Cluster {

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { parse } from 'yaml'
-import { examplesOf } from '../package/programs.ts'
 import { root } from '../support/build.ts'
+import { examplesOf } from '../support/markdown.ts'
 import { FORMS, helm, render } from './helm.ts'
 
 const namespace = (name: string) => ({ matchLabels: { 'kubernetes.io/metadata.name': name } })
