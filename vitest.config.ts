@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config'
 
-/** These need the npm registry, git, helm and nginx, so `npm run test:install` runs them and `npm test` does not. */
-const INSTALL = ['test/package/**/*.test.ts', 'test/helm/**/*.test.ts']
+/** These need the npm registry, git, helm, nginx or k6, so only `npm run test:install` runs them. */
+const INSTALL = ['test/package/**/*.test.ts', 'test/helm/**/*.test.ts', 'test/docs/load-testing.test.ts']
 
 export default defineConfig(({ mode }) => ({
   test: {
