@@ -9,7 +9,7 @@ import type { View } from './view.ts'
 interface Shard {
   readonly cache: ShardCache
   /** The ledger's time less this process's monotonic time, as of the last reply. */
-  clockOffset: number
+  clockOffset: number | undefined
 }
 
 /** The ledger, with a memory of its replies: state to plan the next step on, and the time. */
@@ -27,7 +27,7 @@ export class Store {
     this.#runtime = runtime
     this.#shards = Array.from({ length: ledger.shards }, () => ({
       cache: new ShardCache(ledger.shards),
-      clockOffset: 0,
+      clockOffset: undefined,
     }))
   }
 
@@ -39,8 +39,10 @@ export class Store {
     return shardOf(tenant, this.#shards.length)
   }
 
+  /** A shard that has not answered yet borrows the time of shard 0, without which no gateway starts. */
   now(shard: number): number {
-    return Math.round(this.#runtime.monotonic() + this.#shard(shard).clockOffset)
+    const offset = this.#shard(shard).clockOffset ?? this.#shard(0).clockOffset ?? 0
+    return Math.round(this.#runtime.monotonic() + offset)
   }
 
   view(shard: number): View {
