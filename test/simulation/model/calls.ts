@@ -1,28 +1,25 @@
-// Follows each call through the ledger and over the wire, and checks every move against the model.
+// Follows each call through the ledger, and checks every move against the model.
 
 import type { Call, CallState } from '../../../gateway/model/call.ts'
-import type { Attempt, Effect } from '../../../gateway/upstream/upstream.ts'
 import {
   ABSENT_AFTER_MS,
   APPROVAL_MS,
   ASSUMED_AFTER_MS,
   type OperatorName,
   TIMEOUT_MS,
-  teamOf,
 } from '../deployment.ts'
 import type { Path } from '../paths.ts'
 import type { Host } from '../world/host.ts'
 import type { Service } from '../world/service.ts'
-import type { Wiretap } from '../world/upstream-link.ts'
 import type { World } from '../world/world.ts'
 import type { Cost } from './books.ts'
-import { Life, type Try } from './life.ts'
+import { Life } from './life.ts'
 import type { Orders } from './orders.ts'
 import { hasQuorum, placeInQueue, ruleOn, withVote } from './rules.ts'
-import { type Request, type Truth, tenantOf } from './truth.ts'
+import type { Request, Truth } from './truth.ts'
 
 /** How far a gateway's idea of the time may lag when it releases a call or makes it pending. */
-const SLACK_MS = 5000
+export const SLACK_MS = 5000
 
 const NEXT: Partial<Record<CallState | 'new', readonly CallState[]>> = {
   new: ['denied', 'pending', 'released', 'failed'],
@@ -34,14 +31,13 @@ const NEXT: Partial<Record<CallState | 'new', readonly CallState[]>> = {
 }
 
 const isEffect = ({ kind }: Cost): boolean => kind === 'effect'
-const statusOf = (attempt: Attempt): number => (attempt.kind === 'answered' ? attempt.answer.status : 0)
 
 function reasonsIn({ state, rules, refusal }: Call): readonly string[] {
   if (state === 'released') return []
   return rules.length === 0 || refusal?.code === 'too_many_pending' ? [String(refusal?.code)] : rules
 }
 
-export class Calls implements Wiretap {
+export class Calls {
   /** By the trace id that each was sent with. */
   readonly requests = new Map<string, Request>()
   readonly lives = new Map<string, Life>()
@@ -76,49 +72,6 @@ export class Calls implements Wiretap {
       this.#drop(life, state, cause)
     else if (from !== 'pending' || this.#vote(life, by as OperatorName, state)) this.#decide(host, life, call)
     life.state = state
-  }
-
-  sent(host: Host, { callId, tool, args, principal }: Effect): (attempt: Attempt) => void {
-    const { world } = this
-    const life = this.lives.get(callId)
-    const release = life?.release
-    if (life === undefined || release?.host !== host || release.isUsed) {
-      world.fail('no stale release', `${host.name} sent ${callId} without a release of its own.`)
-      return () => {}
-    }
-    release.isUsed = true
-    // Only the late answer to an earlier try can end a call before its sender's deadline.
-    const isOvertaken = life.tries.some(({ heard }) => heard === 'success')
-    if ((life.state !== 'released' && !isOvertaken) || world.now > release.at + TIMEOUT_MS + SLACK_MS) {
-      const age = world.now - release.at
-      world.fail('no stale release', `${callId} was sent while ${life.state}, ${age} ms after its release.`)
-    }
-    const { credential, ...asked } = life.request
-    const team = teamOf(credential.agent, release.edition)
-    const judged = [
-      asked.tool,
-      JSON.stringify(asked.args),
-      credential.agent,
-      tenantOf(credential),
-      team,
-    ].join()
-    const sent = [tool.name, args.text, principal.id, principal.tenant, principal.attributes.team].join()
-    if (sent !== judged) world.fail('no way round', `${callId} was judged as ${judged}, and sent as ${sent}.`)
-
-    const attempt: Try = { host, at: world.now, heard: 'nothing' }
-    life.tries.push(attempt)
-    return (outcome) => {
-      if (statusOf(outcome) === 200) attempt.heard = 'success'
-      if (statusOf(outcome) === 429) attempt.heard = 'refusal'
-    }
-  }
-
-  probed(call: string): (attempt: Attempt) => void {
-    const life = this.lives.get(call) as Life
-    const leftAt = this.world.now
-    return (outcome) => {
-      if (statusOf(outcome) === 404) life.absentAt = Math.max(life.absentAt, leftAt)
-    }
   }
 
   /** Whether the vote completes every quorum, so that the call is decided again. */

@@ -17,6 +17,7 @@ import type { World } from '../world/world.ts'
 import { Calls } from './calls.ts'
 import { Orders } from './orders.ts'
 import { Truth } from './truth.ts'
+import { Wire } from './wire.ts'
 
 /** The name of the order that an entry claims to carry out. */
 function orderBehind({ kind, tenant = 'all', agent, tool, by, detail = {} }: JournalEntry): string {
@@ -30,6 +31,7 @@ export class Referee {
   readonly truth: Truth
   readonly orders: Orders
   readonly calls: Calls
+  readonly wire: Wire
   /** By shard: the ids of the steps that must be in its journal, and the records that must not last. */
   readonly steps: string[][]
   readonly passing: Set<string>[]
@@ -45,6 +47,7 @@ export class Referee {
     this.truth = new Truth(ledger.shards)
     this.orders = new Orders(world)
     this.calls = new Calls(world, this.truth, this.orders, service)
+    this.wire = new Wire(world, this.calls.lives)
     this.steps = Array.from({ length: ledger.shards }, () => [])
     this.passing = Array.from({ length: ledger.shards }, () => new Set())
   }

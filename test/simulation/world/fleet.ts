@@ -85,7 +85,7 @@ export class Fleet {
   async #start(): Promise<void> {
     const { world, weather, referee, files } = this
     const host = new Host(world, `g${++this.#started}`)
-    const upstream = new UpstreamLink(this.service, referee.calls, host, world, weather)
+    const upstream = new UpstreamLink(this.service, referee.wire, host, world, weather)
     const gateway: Gateway = { host, upstream, unanswered: 0 }
     const upstreams = new Map([['service', upstream]])
     const settings: LocalSettings = { upstreams, limits: LIMITS, retention: RETENTION, webhooks: [] }
