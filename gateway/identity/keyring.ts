@@ -49,6 +49,11 @@ export class Keyring {
     return operator && this.#operators.get(operator.keySha256)
   }
 
+  operatorFingerprint(id: string): string | undefined {
+    const operator = named(this.#source.operators, id)
+    return operator && fingerprintOf(operator)
+  }
+
   /** The agent as it is now, unless the credential that the caller showed has been revoked. */
   profileOf({ credential, agent, tenant }: Caller): AgentProfile | undefined {
     if (credential.kind === 'jwt') {

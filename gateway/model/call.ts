@@ -56,6 +56,8 @@ export interface Vote {
   readonly operator: string
   /** The digest of the rule's text. */
   readonly digest: string
+  /** The fingerprint of the operator's key, so that replacing a stolen key voids its votes. */
+  readonly key?: string | undefined
 }
 
 /** A meter in a decision. Its reading is `readings[counter]` of the same event, less `own`. */

@@ -111,6 +111,20 @@ describe.each(stores)('on $name', (store) => {
     expect((await approve(gateway.operator('lena'), id)).body.state).toBe('committed')
   })
 
+  it('does not count a vote that was cast with a key that has been replaced', async () => {
+    const { alice, olga, fred, gateway, config, amounts } = await startBank({ store, config: TWO_VOTES })
+    const { id } = await debit(alice, 30)
+    await approve(fred, id)
+    const key = 'a-new-key-for-fred-0123456789'
+    await gateway.reload({
+      config: { operators: { ...config.operators, fred: { key, roles: ['finance'] } } },
+    })
+
+    expect((await approve(olga, id)).body).toMatchObject({ state: 'pending', awaiting: [{ votes: 1 }] })
+    expect(amounts()).toEqual([])
+    expect((await approve(gateway.operator('fred', key), id)).body.state).toBe('committed')
+  })
+
   it('shows a quorum that was raised while the call waited', async () => {
     const { alice, olga, gateway, amounts } = await startBank({ store })
     const { id } = await debit(alice, 30)

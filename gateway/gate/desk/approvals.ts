@@ -22,7 +22,7 @@ function lacksRole({ awaiting = [] }: Call): Refusal {
 }
 
 /** One vote covers every waiting rule that the operator has the role for. */
-function votesOf(operator: Operator, call: Call): readonly Vote[] | Refusal {
+function votesOf(operator: Operator, key: Vote['key'], call: Call): readonly Vote[] | Refusal {
   const { caller, awaiting = [], votes = [] } = call
   if (isOwnCall(operator, caller)) return new Refusal('denied', 'An operator cannot approve their own call.')
   const open = awaiting.filter(({ approval }) => mayVote(operator, caller, approval))
@@ -30,7 +30,7 @@ function votesOf(operator: Operator, call: Call): readonly Vote[] | Refusal {
   const isCast = ({ digest }: Awaited): boolean =>
     votes.some((vote) => vote.operator === operator.id && vote.digest === digest)
   const digests = new Set(open.filter((awaited) => !isCast(awaited)).map(({ digest }) => digest))
-  return [...digests].map((digest) => ({ operator: operator.id, digest }))
+  return [...digests].map((digest) => ({ operator: operator.id, digest, key }))
 }
 
 export async function approve(
@@ -39,6 +39,7 @@ export async function approve(
   id: string,
   note: string | undefined,
 ): Promise<Call | Refusal> {
+  const key = context.bundles.current.keyring.operatorFingerprint(operator.id)
   const found = await findCall(context, operator, id)
   if (found instanceof Refusal) return found
   if (context.closing.aborted) return SHUTTING_DOWN
@@ -48,7 +49,7 @@ export async function approve(
   function vote(stored: Stored, draft: Draft, bundle: Bundle): Call | Refusal | Waiting {
     if (!isPending(stored)) return wrongState(stored, APPROVABLE)
     const call = recounted(bundle, stored.call)
-    const cast = votesOf(operator, call)
+    const cast = votesOf(operator, key, call)
     if (cast instanceof Refusal) return cast
     if (draft.hasPassed(call.due)) return endPending(context, draft, stored, 'expired', {})
     draft.durable = true

@@ -16,7 +16,8 @@ export function mayVote(operator: Operator, caller: Caller, approval: string): b
 
 function stillStands(bundle: Bundle, caller: Caller, vote: Vote, { approval }: Awaited): boolean {
   const operator = bundle.keyring.operator(vote.operator)
-  return operator !== undefined && mayVote(operator, caller, approval)
+  const hasSameKey = vote.key === bundle.keyring.operatorFingerprint(vote.operator)
+  return operator !== undefined && hasSameKey && mayVote(operator, caller, approval)
 }
 
 function quorumOf(bundle: Bundle, { approval, quorum }: Awaited): number {
