@@ -11,12 +11,13 @@ import { root } from '../support/build.ts'
 import { client } from '../support/client.ts'
 import { examplesOf } from '../support/markdown.ts'
 import { cleanCopy, launch, movePorts, run } from '../support/programs.ts'
+import { INSTALL_MS, installFolders } from './install-folders.ts'
 
-const BUILD_MS = 600_000
+const newFolder = installFolders()
 const read = (name: string) => readFileSync(join(root, name), 'utf8')
 
 function newStage() {
-  const folder = tempFolder()
+  const folder = newFolder()
   mkdirSync(join(folder, 'usr/local/bin'), { recursive: true })
   const env = { PATH: join(folder, 'usr/local/bin') + delimiter + process.env.PATH }
   const within = (text: string) => text.replace(/(?<=^| )\/(opt|usr|var|etc)\//g, (path) => folder + path)
@@ -58,7 +59,7 @@ async function buildImage() {
 let image: Awaited<ReturnType<typeof buildImage>>
 beforeAll(async () => {
   image = await buildImage()
-}, BUILD_MS)
+}, INSTALL_MS)
 
 function container(move, args = JSON.parse(image.settings.CMD), environment = {}) {
   const placed = (text: string) => image.within(move(text))

@@ -2,14 +2,15 @@ import { existsSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { beforeAll, describe, expect, it } from 'vitest'
-import { tempFolder, writeFiles } from '../support/after-test.ts'
+import { writeFiles } from '../support/after-test.ts'
 import { root } from '../support/build.ts'
 import { client } from '../support/client.ts'
 import { examplesOf } from '../support/markdown.ts'
 import { cleanCopy, launch, movePorts, run } from '../support/programs.ts'
 import { startRedis } from '../support/redis.ts'
+import { INSTALL_MS, installFolders } from './install-folders.ts'
 
-const INSTALL_MS = 600_000
+const newFolder = installFolders()
 
 async function tarball() {
   const cwd = await cleanCopy()
@@ -33,7 +34,8 @@ describe.each([
   let cwd: string
   let holdgate: string
   beforeAll(async () => {
-    cwd = tempFolder({ 'package.json': '{ "type": "module" }' })
+    cwd = newFolder()
+    writeFiles(cwd, { 'package.json': '{ "type": "module" }' })
     holdgate = join(cwd, 'node_modules/.bin/holdgate')
     const env = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' }
     await run(['npm', 'install', await source()], { cwd, env })
