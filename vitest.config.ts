@@ -1,7 +1,11 @@
 import { defineConfig } from 'vitest/config'
 
-/** These need the npm registry, git, helm, nginx or k6, so only `npm run test:install` runs them. */
-const INSTALL = ['test/package/**/*.test.ts', 'test/helm/**/*.test.ts', 'test/docs/load-testing.test.ts']
+/** These need the npm registry, git, helm, nginx, k6 or jq, so only `npm run test:install` runs them. */
+const INSTALL = [
+  'test/package/**/*.test.ts',
+  'test/helm/**/*.test.ts',
+  'test/docs/{load-testing,operating}.test.ts',
+]
 
 export default defineConfig(({ mode }) => ({
   test: {

@@ -55,7 +55,7 @@ describe('links', () => {
 describe('docs/commands.md', () => {
   const manual = readPage('docs/commands.md')
   const section = (heading: string) => manual.split(`\n${heading}\n`)[1].split(/^#/m)[0]
-  const flagsIn = (heading: string) => found(section(heading), /^\| `(-.+?)` \|/gm)
+  const flagsIn = (heading: string) => found(section(heading), /^\| `(-.+?)` +\|/gm)
 
   /** The help of a command, and of all below it. */
   async function helpFrom(words: string[]) {
