@@ -1,5 +1,14 @@
-# Bodies on the operators' port.
+# Parameters on the operators' port, and the bodies of the routes that operators.yaml itself describes.
 components:
+  parameters:
+    tenant: { name: tenant, in: query, schema: { type: string } }
+    limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+    cursor: { name: cursor, in: query, description: The last page's next., schema: { type: string } }
+    agent: { name: agent, in: query, schema: { type: string } }
+    tool: { name: tool, in: query, schema: { type: string } }
+    meter: { name: meter, in: query, schema: { type: string } }
+    key: { name: key, in: query, description: A JSON list or one bare value., schema: { type: string } }
+    status: { name: status, in: query, description: Statuses with commas between., schema: { type: string } }
   schemas:
     Health:
       type: object
@@ -138,195 +147,6 @@ components:
                 type: array
                 description: "Each is [milliseconds since 1970, committed, held]."
                 items: { type: array, items: { type: integer }, minItems: 3, maxItems: 3 }
-    ListedCall:
-      allOf: [{ $ref: "common.yaml#/components/schemas/Call" }]
-      required: [args_text]
-      properties:
-        args_text: { type: string, description: args as JSON text with every digit intact. }
-    Calls:
-      type: object
-      required: [items, next]
-      properties:
-        items: { type: array, items: { $ref: "#/components/schemas/ListedCall" } }
-        next: { $ref: "common.yaml#/components/schemas/Next" }
-    CallDetail:
-      allOf: [{ $ref: "#/components/schemas/ListedCall" }]
-      required: [chain, voters, readings, holds, history]
-      properties:
-        chain: { $ref: "common.yaml#/components/schemas/Texts" }
-        holding: { type: boolean }
-        shadow: { $ref: "common.yaml#/components/schemas/Texts" }
-        voters: { $ref: "common.yaml#/components/schemas/Texts" }
-        readings: { $ref: "common.yaml#/components/schemas/Readings" }
-        readings_now: { $ref: "common.yaml#/components/schemas/Readings" }
-        holds:
-          type: array
-          items:
-            type: object
-            required: [meter, key, amount]
-            properties:
-              meter: { type: string }
-              key: { $ref: "common.yaml#/components/schemas/Texts" }
-              amount: { type: integer }
-              booked: { type: integer }
-              token: { type: string }
-        history:
-          type: array
-          items:
-            type: object
-            required: [state, at, seq]
-            properties:
-              state: { $ref: "common.yaml#/components/schemas/State" }
-              at: { $ref: "common.yaml#/components/schemas/Time" }
-              seq: { type: integer }
-              cause: { type: string }
-              by: { type: string }
-              note: { type: string }
-              readings: { $ref: "common.yaml#/components/schemas/Readings" }
-    Note:
-      type: object
-      properties:
-        note: { type: string, maxLength: 2000 }
-    Resolve:
-      allOf: [{ $ref: "#/components/schemas/Note" }]
-      required: [outcome]
-      properties:
-        outcome: { enum: [committed, failed] }
-    ResolveMany:
-      allOf: [{ $ref: "#/components/schemas/Resolve" }]
-      properties:
-        agent: { type: string }
-        tool: { type: string }
-        before: { $ref: "common.yaml#/components/schemas/Time" }
-        all: { type: boolean, description: "Needed without agent, tool or before." }
-        dry_run: { type: boolean }
-        cursor: { $ref: "common.yaml#/components/schemas/Next" }
-    Resolutions:
-      type: object
-      required: [items, next, dry_run]
-      properties:
-        items:
-          type: array
-          items:
-            allOf: [{ $ref: "#/components/schemas/ListedCall" }]
-            properties:
-              error: { $ref: "common.yaml#/components/schemas/Refusal" }
-        next: { $ref: "common.yaml#/components/schemas/Next" }
-        dry_run: { type: boolean }
-    ImaginedCall:
-      type: object
-      required: [agent, tool]
-      properties:
-        agent: { type: string }
-        tool: { type: string }
-        args: { type: object }
-    Explanation:
-      type: object
-      required: [verdict, rules, generation, at, readings, details]
-      properties:
-        verdict: { enum: [release, pending, denied] }
-        refusal: { $ref: "common.yaml#/components/schemas/Refusal" }
-        rules: { $ref: "common.yaml#/components/schemas/Texts" }
-        generation: { type: integer }
-        at: { $ref: "common.yaml#/components/schemas/Time" }
-        readings: { $ref: "common.yaml#/components/schemas/Readings" }
-        details:
-          type: array
-          items:
-            type: object
-            required: [rule, matched, comparisons]
-            properties:
-              rule: { $ref: "#/components/schemas/Rule" }
-              matched: { type: boolean }
-              error: { type: string }
-              item: { type: integer }
-              comparisons:
-                type: array
-                items:
-                  type: object
-                  required: [text]
-                  properties:
-                    text: { type: string }
-                    left: { type: string }
-                    right: { type: string }
-                    holds: { type: boolean }
-    CallExplanation:
-      type: object
-      required: [past, now]
-      properties:
-        past: { oneOf: [{ $ref: "#/components/schemas/Explanation" }, { type: "null" }] }
-        now: { oneOf: [{ $ref: "#/components/schemas/Explanation" }, { type: "null" }] }
-    Agents:
-      type: object
-      required: [items, next]
-      properties:
-        items:
-          type: array
-          items:
-            type: object
-            required: [id, tenant, configured, trust, configured_trust, frozen]
-            properties:
-              id: { type: string }
-              tenant: { type: string }
-              configured: { type: boolean }
-              trust: { type: [integer, "null"] }
-              configured_trust: { type: [integer, "null"] }
-              frozen: { type: boolean }
-              groups: { $ref: "common.yaml#/components/schemas/Texts" }
-              user: { type: string }
-              scopes: { $ref: "common.yaml#/components/schemas/Texts" }
-              attributes: { type: object }
-        next: { $ref: "common.yaml#/components/schemas/Next" }
-    Tools:
-      type: object
-      required: [items, next]
-      properties:
-        items:
-          type: array
-          items:
-            type: object
-            required: [name, upstream, tags, meters, frozen, frozen_everywhere]
-            properties:
-              name: { type: string }
-              description: { type: string }
-              upstream: { type: string }
-              tags: { $ref: "common.yaml#/components/schemas/Texts" }
-              meters: { $ref: "common.yaml#/components/schemas/Texts" }
-              frozen: { type: boolean }
-              frozen_everywhere: { type: boolean }
-        next: { $ref: "common.yaml#/components/schemas/Next" }
-    Tenants:
-      type: object
-      required: [items, next]
-      properties:
-        items:
-          type: array
-          items:
-            type: object
-            required: [id, frozen]
-            properties:
-              id: { type: string }
-              frozen: { type: boolean }
-        next: { $ref: "common.yaml#/components/schemas/Next" }
-    AgentChange:
-      type: object
-      properties:
-        frozen: { type: boolean }
-        trust: { type: [integer, "null"], minimum: 0, maximum: 3, description: Null is the configured level. }
-    Freeze:
-      type: object
-      required: [frozen]
-      properties:
-        frozen: { type: boolean }
-    Control:
-      type: object
-      required: [id, frozen, in_flight]
-      properties:
-        id: { type: string }
-        tenant: { type: string }
-        trust: { type: [integer, "null"] }
-        frozen: { type: boolean }
-        in_flight: { type: array, description: Calls that are still released., items: { type: string } }
     Facts:
       type: object
       required: [items, next]

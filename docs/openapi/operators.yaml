@@ -52,7 +52,7 @@ paths:
     get:
       operationId: getStatus
       summary: The bundle in force, open calls and halted shards
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
+      parameters: [{ $ref: "operator-schemas.yaml#/components/parameters/tenant" }]
       responses:
         "200":
           description: The status.
@@ -64,8 +64,8 @@ paths:
       operationId: listRules
       summary: List the rules in force
       parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/tool" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tenant" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tool" }
       responses:
         "200":
           description: The rules.
@@ -97,11 +97,11 @@ paths:
       operationId: listMeters
       summary: List readings
       parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/limit" }
-        - { $ref: "#/components/parameters/cursor" }
-        - { $ref: "#/components/parameters/meter" }
-        - { $ref: "#/components/parameters/key" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tenant" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/limit" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/cursor" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/meter" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/key" }
         - { name: starts, in: query, description: How a key's first value starts., schema: { type: string } }
       responses:
         "200":
@@ -113,7 +113,7 @@ paths:
     put:
       operationId: setLimit
       summary: Override one key's limit
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
+      parameters: [{ $ref: "operator-schemas.yaml#/components/parameters/tenant" }]
       requestBody:
         required: true
         content:
@@ -128,10 +128,10 @@ paths:
       operationId: getOverview
       summary: List meters, each with its fullest keys
       parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/limit" }
-        - { $ref: "#/components/parameters/cursor" }
-        - { $ref: "#/components/parameters/meter" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tenant" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/limit" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/cursor" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/meter" }
       responses:
         "200":
           description: A page.
@@ -143,9 +143,9 @@ paths:
       operationId: getUsage
       summary: Use over time
       parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/meter" }
-        - { $ref: "#/components/parameters/key" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tenant" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/meter" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/key" }
         - { name: since, in: query, description: A duration., schema: { type: string, default: 24h } }
       responses:
         "200":
@@ -153,247 +153,30 @@ paths:
           content:
             { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Usage" } } }
         default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/calls:
-    get:
-      operationId: listCalls
-      summary: List calls
-      parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/limit" }
-        - { $ref: "#/components/parameters/cursor" }
-        - { $ref: "#/components/parameters/agent" }
-        - { $ref: "#/components/parameters/tool" }
-        - { name: state, in: query, description: States with commas between., schema: { type: string } }
-      responses:
-        "200":
-          description: A page.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Calls" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/calls/resolve:
-    post:
-      operationId: resolveCalls
-      summary: Resolve up to 100 calls in doubt
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
-      requestBody:
-        required: true
-        content:
-          { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/ResolveMany" } } }
-      responses:
-        "200":
-          description: The calls.
-          content:
-            {
-              application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Resolutions" } },
-            }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/calls/{id}:
-    parameters: [{ $ref: "common.yaml#/components/parameters/id" }]
-    get:
-      operationId: getCall
-      summary: Read a call with its history
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
-      responses:
-        "200":
-          description: The call.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/CallDetail" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/calls/{id}/explanation:
-    parameters: [{ $ref: "common.yaml#/components/parameters/id" }]
-    get:
-      operationId: explainCall
-      summary: Explain a call's latest decision
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
-      responses:
-        "200":
-          description: Then and now.
-          content:
-            {
-              application/json:
-                { schema: { $ref: "operator-schemas.yaml#/components/schemas/CallExplanation" } },
-            }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/calls/{id}/approve:
-    parameters: [{ $ref: "common.yaml#/components/parameters/id" }]
-    post:
-      operationId: approveCall
-      summary: Vote for a pending call; the last vote revalidates and runs it
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
-      requestBody:
-        content: { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Note" } } }
-      responses:
-        "200":
-          description: The call as it ended up.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/CallDetail" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/calls/{id}/reject:
-    parameters: [{ $ref: "common.yaml#/components/parameters/id" }]
-    post:
-      operationId: rejectCall
-      summary: Reject a pending call
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
-      requestBody:
-        content: { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Note" } } }
-      responses:
-        "200":
-          description: The call.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/CallDetail" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/calls/{id}/resolve:
-    parameters: [{ $ref: "common.yaml#/components/parameters/id" }]
-    post:
-      operationId: resolveCall
-      summary: Say how a call in doubt ended
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
-      requestBody:
-        required: true
-        content:
-          { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Resolve" } } }
-      responses:
-        "200":
-          description: The call.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/CallDetail" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/calls/{id}/reverse:
-    parameters: [{ $ref: "common.yaml#/components/parameters/id" }]
-    post:
-      operationId: reverseCall
-      summary: Give a committed call's charges back
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
-      requestBody:
-        content: { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Note" } } }
-      responses:
-        "200":
-          description: The call.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/CallDetail" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/explain:
-    post:
-      operationId: explain
-      summary: Judge an imagined call, reserving nothing
-      parameters: [{ $ref: "#/components/parameters/tenant" }]
-      requestBody:
-        required: true
-        content:
-          { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/ImaginedCall" } } }
-      responses:
-        "200":
-          description: What would happen.
-          content:
-            {
-              application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Explanation" } },
-            }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/agents:
-    get:
-      operationId: listAgents
-      summary: List agents
-      parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/limit" }
-        - { $ref: "#/components/parameters/cursor" }
-      responses:
-        "200":
-          description: A page.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Agents" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/agents/{id}:
-    parameters: [{ $ref: "common.yaml#/components/parameters/id" }]
-    patch:
-      operationId: changeAgent
-      summary: Freeze an agent, or set its trust
-      parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "common.yaml#/components/parameters/wait" }
-      requestBody:
-        required: true
-        content:
-          { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/AgentChange" } } }
-      responses:
-        "200":
-          description: Its controls.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Control" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/tools:
-    get:
-      operationId: listTools
-      summary: List tools
-      parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/limit" }
-        - { $ref: "#/components/parameters/cursor" }
-      responses:
-        "200":
-          description: A page.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Tools" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/tools/{id}:
-    parameters: [{ $ref: "common.yaml#/components/parameters/id" }]
-    patch:
-      operationId: changeTool
-      summary: Freeze a tool, for one tenant or all
-      parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "common.yaml#/components/parameters/wait" }
-      requestBody:
-        required: true
-        content:
-          { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Freeze" } } }
-      responses:
-        "200":
-          description: Its controls.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Control" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/tenants:
-    get:
-      operationId: listTenants
-      summary: List tenants
-      parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/limit" }
-        - { $ref: "#/components/parameters/cursor" }
-      responses:
-        "200":
-          description: A page.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Tenants" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
-  /v1/tenants/{id}:
-    parameters: [{ $ref: "common.yaml#/components/parameters/id" }]
-    patch:
-      operationId: changeTenant
-      summary: Freeze a tenant
-      parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "common.yaml#/components/parameters/wait" }
-      requestBody:
-        required: true
-        content:
-          { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Freeze" } } }
-      responses:
-        "200":
-          description: Its controls.
-          content:
-            { application/json: { schema: { $ref: "operator-schemas.yaml#/components/schemas/Control" } } }
-        default: { $ref: "common.yaml#/components/responses/Problem" }
+  /v1/calls: { $ref: "operator-calls.yaml#/components/pathItems/calls" }
+  /v1/calls/resolve: { $ref: "operator-calls.yaml#/components/pathItems/calls-resolve" }
+  /v1/calls/{id}: { $ref: "operator-calls.yaml#/components/pathItems/call" }
+  /v1/calls/{id}/explanation: { $ref: "operator-calls.yaml#/components/pathItems/call-explanation" }
+  /v1/calls/{id}/approve: { $ref: "operator-calls.yaml#/components/pathItems/call-approve" }
+  /v1/calls/{id}/reject: { $ref: "operator-calls.yaml#/components/pathItems/call-reject" }
+  /v1/calls/{id}/resolve: { $ref: "operator-calls.yaml#/components/pathItems/call-resolve" }
+  /v1/calls/{id}/reverse: { $ref: "operator-calls.yaml#/components/pathItems/call-reverse" }
+  /v1/explain: { $ref: "operator-calls.yaml#/components/pathItems/explain" }
+  /v1/agents: { $ref: "operator-controls.yaml#/components/pathItems/agents" }
+  /v1/agents/{id}: { $ref: "operator-controls.yaml#/components/pathItems/agent" }
+  /v1/tools: { $ref: "operator-controls.yaml#/components/pathItems/tools" }
+  /v1/tools/{id}: { $ref: "operator-controls.yaml#/components/pathItems/tool" }
+  /v1/tenants: { $ref: "operator-controls.yaml#/components/pathItems/tenants" }
+  /v1/tenants/{id}: { $ref: "operator-controls.yaml#/components/pathItems/tenant" }
   /v1/facts:
     get:
       operationId: listFacts
       summary: List facts
       parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/limit" }
-        - { $ref: "#/components/parameters/cursor" }
-        - { $ref: "#/components/parameters/status" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tenant" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/limit" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/cursor" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/status" }
       responses:
         "200":
           description: A page.
@@ -406,11 +189,11 @@ paths:
       operationId: getFact
       summary: Read one key of a fact, or list its keys
       parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/limit" }
-        - { $ref: "#/components/parameters/cursor" }
-        - { $ref: "#/components/parameters/status" }
-        - { $ref: "#/components/parameters/key" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tenant" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/limit" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/cursor" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/status" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/key" }
       responses:
         "200":
           description: The fact, or a page if it has per and no key was given.
@@ -423,7 +206,7 @@ paths:
       operationId: confirmFact
       summary: Confirm a fact
       parameters:
-        - { $ref: "#/components/parameters/tenant" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tenant" }
         - { name: If-Match, in: header, description: The version that was read., schema: { type: string } }
       requestBody:
         required: true
@@ -438,11 +221,11 @@ paths:
       operationId: listJournal
       summary: List journal entries
       parameters:
-        - { $ref: "#/components/parameters/tenant" }
-        - { $ref: "#/components/parameters/limit" }
-        - { $ref: "#/components/parameters/cursor" }
-        - { $ref: "#/components/parameters/agent" }
-        - { $ref: "#/components/parameters/tool" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tenant" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/limit" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/cursor" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/agent" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tool" }
         - { name: call, in: query, schema: { type: string } }
         - { name: kind, in: query, schema: { type: string } }
         - { name: order, in: query, schema: { enum: [oldest, newest], default: oldest } }
@@ -457,7 +240,7 @@ paths:
       operationId: streamEvents
       summary: Follow events as they happen
       parameters:
-        - { $ref: "#/components/parameters/tenant" }
+        - { $ref: "operator-schemas.yaml#/components/parameters/tenant" }
         - {
             name: types,
             in: query,
@@ -473,12 +256,3 @@ components:
   securitySchemes:
     bearer: { type: http, scheme: bearer }
     apiKey: { type: apiKey, in: header, name: X-Api-Key }
-  parameters:
-    tenant: { name: tenant, in: query, schema: { type: string } }
-    limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
-    cursor: { name: cursor, in: query, description: The last page's next., schema: { type: string } }
-    agent: { name: agent, in: query, schema: { type: string } }
-    tool: { name: tool, in: query, schema: { type: string } }
-    meter: { name: meter, in: query, schema: { type: string } }
-    key: { name: key, in: query, description: A JSON list or one bare value., schema: { type: string } }
-    status: { name: status, in: query, description: Statuses with commas between., schema: { type: string } }
