@@ -121,6 +121,21 @@ it('refuses every slip before it runs anything, with a line and a suggestion', a
   expect([code, tests]).toEqual([2, undefined])
 })
 
+it("refuses a key on a test's own agent or operator", async () => {
+  const holders = `agents:
+  bob: { key: hunter2, attributes: { team: research } }
+operators:
+  omar: { key_sha256: ${'a'.repeat(64)} }
+`
+  const { code, errors } = await project({ 'a.test.yaml': holders + PASSING }).json('test')
+
+  expect(errors.map(({ line, message }) => [line, message])).toEqual([
+    [2, 'In a test, agents have no key.'],
+    [4, 'In a test, operators have no key_sha256.'],
+  ])
+  expect(code).toBe(2)
+})
+
 it('refuses a run that would check nothing', async () => {
   const { run } = project({
     'a/empty.test.yaml': '',

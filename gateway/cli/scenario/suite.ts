@@ -58,6 +58,18 @@ function sourceFor(file: z.output<typeof fileShape>, source: BundleSource): Bund
   }
 }
 
+/** A test calls by name, so a key would be ignored, and would put a secret in the file for nothing. */
+function refuseKeys(reader: Reader, file: z.output<typeof fileShape>): void {
+  for (const section of ['agents', 'operators'] as const) {
+    for (const [name, holder] of Object.entries(file[section])) {
+      for (const key of ['key', 'key_sha256'] as const) {
+        if (holder[key] === undefined) continue
+        reader.mistake([section, name, key], `In a test, ${section} have no ${key}.`, 'Remove it.', 'key')
+      }
+    }
+  }
+}
+
 /** Agents' attributes are part of the rules' schema, so more agents can make a rule invalid. */
 function checkAgents(reader: Reader, source: BundleSource): void {
   try {
@@ -140,6 +152,7 @@ function readScenario(
 export function readSuite(name: string, content: string, bundle: Bundle): Suite {
   const reader = new Reader(name, content)
   const file = reader.sound(reader.parse(fileShape, reader.value ?? {}, []))
+  refuseKeys(reader, file)
   const source = sourceFor(file, bundle.source)
   if (Object.keys(file.agents).length > 0) checkAgents(reader, source)
 
