@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { type Bundle, compileBundle } from '../bundle/bundle.ts'
 import { configJsonSchema } from '../config/json-schema.ts'
 import { loadConfig } from '../config/load.ts'
@@ -24,6 +26,18 @@ interface Findings {
   readonly unset: ReadonlySet<string>
 }
 
+/** A forbid in a file that `policies` leaves out protects nothing, and nothing else would say so. */
+function unreadRules(configFile: string, { source }: Bundle): Diagnostic[] {
+  const read = new Set(source.policies.map(({ file }) => file.toLowerCase()))
+  return readdirSync(dirname(configFile))
+    .filter((name) => /^[^.].*\.cedar$/i.test(name) && !read.has(name.toLowerCase()))
+    .map((name) => ({
+      path: ['policies'],
+      message: `${name} is not in policies, so its rules do not apply.`,
+      suggestion: 'Add it, or move it to another folder.',
+    }))
+}
+
 async function examine(file: string): Promise<Findings> {
   const warnings: Diagnostic[] = []
   const unset = new Set<string>()
@@ -34,7 +48,7 @@ async function examine(file: string): Promise<Findings> {
       onUnset: (name) => unset.add(name),
     })
     const bundle = await located(config, () => compileBundle(config.bundle))
-    warnings.push(...bundle.policies.warnings().map(config.locate))
+    warnings.push(...[...bundle.policies.warnings(), ...unreadRules(file, bundle)].map(config.locate))
     return { bundle, errors: [], warnings, unset }
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error

@@ -22,6 +22,16 @@ it('passes without secrets, names the variables that serve will need, and writes
   expect(stdout).toContain('needed to serve: BANK_TOKEN, ALICE_KEY, OLGA_KEY.')
 })
 
+it('warns of a file of rules that policies leaves out', async () => {
+  const forbid = 'forbid (principal, action, resource);'
+
+  const { code, stdout } = await check({ 'new.cedar': forbid, '.new.cedar': forbid }, ['--strict'])
+
+  expect(code).toBe(1)
+  expect(stdout).toMatch(/^holdgate\.yaml:\d+:\d+: warning: new\.cedar is not in policies/)
+  expect(stdout).toContain('0 errors, 1 warning.')
+})
+
 describe('an error', () => {
   it('in the configuration has its place, a marked excerpt and a suggestion', async () => {
     const { code, stdout } = await check({ 'holdgate.yaml': EXAMPLE.replace('limit:', 'limt:') })
