@@ -43,6 +43,10 @@ describe('strict validation refuses', () => {
     ['ip(context.args.account).isLoopback()', 'Rules cannot use isLoopback()'],
     ['context.meters.spend == context.meters.spend', 'cannot be used as a whole'],
     ['Agent::"bob".trust > 1', 'something other than principal or context'],
+    ['context.args.amount > 1 and true', 'Write && for "and"'],
+    ['context.args.amount > 1.5', 'Cedar has only whole numbers'],
+    ['args.amount > 1', 'put "context." before it'],
+    ['true # always\n', 'A comment starts with //'],
     ['principal in Team::"a"', 'There is no entity type "Team".'],
   ])('%s', (condition, message) => {
     expect(said(onDebit(condition))).toEqual(once(message))

@@ -33,6 +33,28 @@ export function effectOffset(text: string): number {
   return /^(?:\s*@\s*\w+\s*(?:\([^)]*\))?)*\s*/.exec(blanked(text, 'comments and strings'))?.[0].length ?? 0
 }
 
+/** Habits from other languages, by the text from where Cedar's parser stops, and by the text before that. */
+const HABITS: readonly { readonly at: RegExp; readonly before?: RegExp; readonly advice: string }[] = [
+  { at: /^(and|or)\b/i, advice: 'Write && for "and", and || for "or".' },
+  { at: /^(#|\/\*)/, advice: 'A comment starts with //.' },
+  { at: /^(args|meters|facts|time|item)\./, before: /[^.]$/, advice: 'In a rule, put "context." before it.' },
+  {
+    at: /^\d/,
+    before: /\d\.$/,
+    advice: 'Cedar has only whole numbers. For a decimal argument, write .greaterThan(decimal("1.5")).',
+  },
+]
+
+/** Why `text` does not parse, with plainer advice than Cedar's where the slip is a common one. */
+export function syntaxMistake(text: string, error: CedarError): Mistake {
+  const mistake = cedarMistake(error)
+  const [start] = offsetsOf(text, mistake.near)
+  const habit = HABITS.find(
+    ({ at, before }) => at.test(text.slice(start)) && (before?.test(text.slice(0, start)) ?? true),
+  )
+  return habit === undefined ? mistake : { ...mistake, suggestion: habit.advice }
+}
+
 export function cedarMistake({ message, help, sourceLocations }: CedarError): Mistake {
   const [place] = sourceLocations ?? []
   const advice = help ?? place?.label

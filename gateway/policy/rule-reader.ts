@@ -8,7 +8,7 @@ import { type PolicyJson, parsePolicy } from './cedar.ts'
 import type { Expr } from './expr.ts'
 import { conditionOf } from './expr-reader.ts'
 import { hasText, pathText } from './expr-text.ts'
-import { blanked, cedarMistake, type Excerpt, effectOffset, locate, type Mistake } from './mistake.ts'
+import { blanked, type Excerpt, effectOffset, locate, type Mistake, syntaxMistake } from './mistake.ts'
 import type { Rule } from './policy.ts'
 import { stringText } from './values.ts'
 
@@ -56,7 +56,7 @@ function excerptsOf({ file, text }: PolicyFile): Excerpt[] {
 function parse(text: string, mistakes: Mistake[]): PolicyJson | undefined {
   const parsed = parsePolicy(text)
   if (!Array.isArray(parsed)) return parsed
-  mistakes.push(...parsed.map(cedarMistake))
+  mistakes.push(...parsed.map((error) => syntaxMistake(text, error)))
   return undefined
 }
 
