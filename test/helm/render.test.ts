@@ -115,6 +115,7 @@ it("keeps a file's text as it is", async () => {
 it.each([
   [{ replicas: 2 }, 'cannot serve several replicas'],
   [{ autoscaling: { enabled: true } }, 'cannot serve several replicas'],
+  [{ image: { repository: 'localhost:5000/holdgate:1.2' } }, 'Put that in image.tag'],
   [{ form: 'sidecar' }, 'cannot serve sidecars'],
   [{ store: { kind: 'external' } }, 'Set store.secret.name'],
   [{ store: { options: { wait_replicas: 1 } } }, 'needs store.kind: external'],

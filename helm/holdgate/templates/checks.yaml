@@ -1,6 +1,10 @@
 {{- /* Refuses values that the schema allows one by one, and that are unsafe or useless together. */ -}}
 {{- $v := .Values }}
 
+{{- if regexMatch "[:@][^/]*$" $v.image.repository }}
+  {{- fail "image.repository has a tag or digest in it. Put that in image.tag or image.digest." }}
+{{- end }}
+
 {{- if eq $v.store.kind "embedded" }}
   {{- $fix := "each would count its own budget. Set store.kind to external or bundled." }}
   {{- if or (gt (int $v.replicas) 1) $v.autoscaling.enabled }}
