@@ -9,7 +9,7 @@ import { adviceFor, doubtAdvice } from './advice.ts'
 import { answerResult, textBlock } from './answer-result.ts'
 
 /** Details go in `_meta`: older clients check `structuredContent` against a tool's schema even on errors. */
-export const CALL_META = 'dev.holdgate/call'
+const CALL_META = 'dev.holdgate/call'
 
 function describe(call: Call | undefined, refusal?: Refusal, replayed = false): Record<string, unknown> {
   const { rules = call?.rules ?? [], meters, retryAfterMs } = refusal?.details ?? {}

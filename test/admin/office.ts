@@ -56,5 +56,3 @@ export async function openOffice({ config, ...setup }: Partial<Setup> = {}) {
   }
   return { bank, gateway, debit, inDoubt, olga: gateway.operator() }
 }
-
-export type Office = Awaited<ReturnType<typeof openOffice>>

@@ -3,7 +3,7 @@
 import { bankConfig, PERMIT_ALL, type Setup, startTestGateway } from './gateway.ts'
 import { startUpstream } from './upstream.ts'
 
-export const LARGE_DEBIT = `
+const LARGE_DEBIT = `
 @id("large-debit") @approval("finance") @reason("Debits above 20 need finance.")
 forbid (principal, action == Action::"debit", resource) when { context.args.amount > 20 };`
 

@@ -10,7 +10,7 @@ import { HttpUpstream } from '../../gateway/upstream/http/http-upstream.ts'
 
 export const TRACEPARENT = '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01'
 
-export function routeOf(written) {
+function routeOf(written) {
   const [method, ...path] = written.split(' ')
   return { method, path: path.join(' ') }
 }

@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs'
 import { Document, isScalar, visit } from 'yaml'
 import type { JsonSchema } from '../../model/bundle-source.ts'
 import { EXIT_USAGE, Failure } from '../failure.ts'
+import { counted } from '../output.ts'
 
 /** One tool as the configuration spells it. */
 export interface ToolEntry {
@@ -99,7 +100,7 @@ export function writeImport(imported: Imported, { out, force = false, json }: Ou
     if (out === undefined && tools.size > 0) process.stdout.write(toolsYaml(imported))
     for (const { name, reason } of notes) console.error(oneLine(`Note on ${name}: ${reason}`))
     for (const { name, reason } of skipped) console.error(oneLine(`Skipped ${name}: ${reason}`))
-    const count = `${tools.size} ${tools.size === 1 ? 'tool' : 'tools'}`
+    const count = counted(tools.size, 'tool')
     if (tools.size > 0)
       console.error(`Imported ${count}${out ? ` to ${out}` : ''}, skipped ${skipped.length}.`)
   }

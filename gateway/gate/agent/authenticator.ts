@@ -13,10 +13,7 @@ import type { Token } from '../../state/tokens.ts'
 import { stateOf } from '../../state/view.ts'
 import type { Log } from '../../telemetry/log.ts'
 
-export const NO_CREDENTIAL = new Refusal(
-  'unauthenticated',
-  'Send a key or token as "Authorization: Bearer …".',
-)
+const NO_CREDENTIAL = new Refusal('unauthenticated', 'Send a key or token as "Authorization: Bearer …".')
 const UNKNOWN_KEY = new Refusal('unauthenticated', "This is not an agent's key or token.")
 const DEAD_TOKEN = new Refusal('unauthenticated', 'This token is unknown, revoked or expired.')
 
