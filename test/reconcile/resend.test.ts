@@ -61,6 +61,27 @@ describe.each(stores)('on $name', (store) => {
     expect(keysOf(rig.sent())).toEqual([id, id])
   })
 
+  it('does not resend at a lower price, since the first try may have paid the higher one', async () => {
+    const tool = { charges: { team_spend: 'args.amount * facts.price' } }
+    const rig = await startReconciling(store, RESEND, { tool, facts: { price: { type: 'integer' } } })
+    const setPrice = (value) => rig.olga.put('/v1/facts/price', { key: [], value })
+    await setPrice(10)
+    const resume = rig.bank.pause()
+    const doubting = rig.doubt()
+    await expect.poll(() => rig.sent().length).toBe(1)
+    await setPrice(1)
+    resume()
+    const id = await doubting
+
+    await afterAnotherTurn(rig.gateway)
+
+    expect(await readingOf(rig.alice)).toEqual({ committed: 0, held: 50 })
+    expect(rig.sent()).toHaveLength(1)
+    await setPrice(10)
+    await rig.until(id, 'committed')
+    expect(await readingOf(rig.alice)).toEqual({ committed: 50, held: 0 })
+  })
+
   it('sends nothing once the upstream may have forgotten the key', async () => {
     const { gateway, alice, doubt, read, sent } = await startReconciling(store, { resend: '1s' })
     const id = await doubt()

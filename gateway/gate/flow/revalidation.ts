@@ -7,7 +7,7 @@ import { Refusal } from '../../model/refusal.ts'
 import type { Draft } from '../../state/draft.ts'
 import { type CallTrace, UnrecordedTrace } from '../../telemetry/observer.ts'
 import type { Context } from '../context.ts'
-import { type Case, type Hearing, judge, outcomeOf } from '../judge/judge.ts'
+import { type Case, type Hearing, type Judgement, judge, outcomeOf } from '../judge/judge.ts'
 import { judgedOf, storedArgs } from '../judge/recorded.ts'
 import { holdsOf } from '../life/holds.ts'
 import { endedWithoutEffect, type Remarks } from '../life/transitions.ts'
@@ -22,6 +22,14 @@ export function storedCase(call: Call): Case {
   const { caller, tool, votes = [] } = call
   const stage = call.state === 'pending' ? 'approval' : 'resend'
   return { caller, tool, args: storedArgs(call.args).value, stage, holds: holdsOf(call), votes }
+}
+
+/** The first try may have happened at its own cost, so a resend must not give back any of what is held for it. */
+function shrinksHold(call: Call, { charges }: Judgement): boolean {
+  const fresh = holdsOf({ ...call, charges })
+  return holdsOf(call).some(
+    (held) => !fresh.some(({ counter, amount }) => counter === held.counter && amount >= held.amount),
+  )
 }
 
 /** Goes on with the trace in which the call arrived. */
@@ -94,6 +102,9 @@ export class Revalidation {
       return verdict.refusal ?? new Refusal('approval_pending', 'The rules now ask for an approval.')
     }
 
+    if (subject.stage === 'resend' && shrinksHold(call, judgement)) {
+      return new Refusal('wrong_state', 'The call would now be charged less than is held for it.')
+    }
     let launch: Launch | undefined
     if (isReleased) {
       const upstream = upstreamOf(context, (hearing as Hearing).tool)
