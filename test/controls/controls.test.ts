@@ -62,6 +62,18 @@ describe.each(stores)('on $name', (store) => {
     }
   })
 
+  it('does not take a misspelt tenant for a freeze or a limit that worked', async () => {
+    const { olga } = await start()
+
+    const answers = [
+      await olga.patch('/v1/tools/debit?tenant=globx', { frozen: true }),
+      await olga.put('/v1/meters/team_spend/limit?tenant=globx', { key: ['research'], limit: 0 }),
+    ]
+
+    const refused = { status: 404, body: { detail: 'There is no tenant named "globx".' } }
+    expect(answers).toMatchObject([refused, refused])
+  })
+
   it("names a frozen agent's calls in flight on other gateways, and drains them", async () => {
     const { bob, olga, gateway, bank } = await start()
     const alice = (await gateway.sibling()).agent()

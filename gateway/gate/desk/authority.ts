@@ -1,6 +1,7 @@
 // What an operator may see and change.
 
 import { quote } from '../../arguments/values.ts'
+import type { BundleSource } from '../../model/bundle-source.ts'
 import type { Operator } from '../../model/principal.ts'
 import { Refusal } from '../../model/refusal.ts'
 import type { Context } from '../context.ts'
@@ -16,6 +17,11 @@ export function notAdmin({ roles }: Operator): Refusal | undefined {
 
 export function noSuch(kind: string, name: string): Refusal {
   return new Refusal('not_found', `There is no ${kind} named ${quote(name)}.`)
+}
+
+/** With an issuer, any tenant may turn up. */
+export function isTenant(name: string, { agents, issuers }: BundleSource): boolean {
+  return issuers.length > 0 || Object.values(agents).some(({ tenant }) => tenant === name)
 }
 
 /** Why the operator cannot change this tenant's things. Without a tenant, those of every tenant. */

@@ -14,7 +14,7 @@ import type { Context } from '../context.ts'
 import { readCalls, type Stored } from '../flow/stored-calls.ts'
 import { transact } from '../flow/transact.ts'
 import { waitFor } from '../flow/waiting.ts'
-import { barToChanging, noSuch } from './authority.ts'
+import { barToChanging, isTenant, noSuch } from './authority.ts'
 
 const READ_AT_ONCE = 200
 
@@ -29,11 +29,15 @@ function keyOf(target: ControlTarget): string {
 }
 
 /** A misspelt name must not look like a freeze that worked. With an issuer, any agent or tenant may turn up. */
-function exists(target: ControlTarget, { agents, tools, issuers }: BundleSource): boolean {
-  if (target.kind === 'tool') return named(tools, target.id) !== undefined
-  if (issuers.length > 0) return true
-  if (target.kind === 'agent') return named(agents, target.id)?.tenant === target.tenant
-  return Object.values(agents).some(({ tenant }) => tenant === target.id)
+function unknownName(target: ControlTarget, source: BundleSource): Refusal | undefined {
+  const { agents, tools, issuers } = source
+  if (target.kind === 'agent') {
+    const exists = issuers.length > 0 || named(agents, target.id)?.tenant === target.tenant
+    return exists ? undefined : noSuch('agent', target.id)
+  }
+  if (target.kind === 'tool' && named(tools, target.id) === undefined) return noSuch('tool', target.id)
+  const { tenant } = subjectOf(target)
+  return tenant === undefined || isTenant(tenant, source) ? undefined : noSuch('tenant', tenant)
 }
 
 function isAbout({ tenant, agent, tool }: Subject, call: Call): boolean {
@@ -87,7 +91,8 @@ export async function control(
   async function controlShard(shard: number): Promise<ControlState | Refusal> {
     const { planned } = await transact(context, shard, (draft, bundle) => {
       const before = draft.read<Control>(key)
-      if (before === undefined && !exists(target, bundle.source)) return noSuch(target.kind, target.id)
+      const unknown = before === undefined ? unknownName(target, bundle.source) : undefined
+      if (unknown !== undefined) return unknown
       const after = changedControl(before, change)
       draft.put(key, after, { listed: true })
       draft.journal(target.kind, { ...subject, by: operator.id }, { ...change })

@@ -14,7 +14,7 @@ import type { FactWrite, LimitOverride } from '../api.ts'
 import type { Context } from '../context.ts'
 import { factTarget } from '../fact-target.ts'
 import { transact } from '../flow/transact.ts'
-import { barToChanging, noSuch } from './authority.ts'
+import { barToChanging, isTenant, noSuch } from './authority.ts'
 
 export async function setLimit(
   context: Context,
@@ -30,6 +30,7 @@ export async function setLimit(
   const { store, bundles } = context
   const spec = named(bundles.current.source.meters, meter)
   if (spec === undefined) return noSuch('meter', meter)
+  if (limit !== null && !isTenant(tenant, bundles.current.source)) return noSuch('tenant', tenant)
   const key = givenKey(meter, spec.per, given)
   if (key instanceof Refusal) return key
 
