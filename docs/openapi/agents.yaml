@@ -176,6 +176,8 @@ components:
       headers:
         Holdgate-Call: { description: Absent if the request was never judged., schema: { type: string } }
         Holdgate-State: { schema: { $ref: "common.yaml#/components/schemas/State" } }
+        Holdgate-Answer:
+          { description: The call took effect but its answer was lost., schema: { const: lost } }
         Idempotent-Replayed: { schema: { const: "true" } }
         Retry-After: { description: In seconds., schema: { type: string } }
         X-Should-Retry: { schema: { type: string } }

@@ -137,8 +137,7 @@ export function sendingReport(received: Received): Report {
   if (state === 'pending') return callReport(body as CallBody)
   if (state === 'failed') return { result: { outcome: 'failed', call, status, body } }
   // The gateway's stand-in for an answer that was lost must not pass for the upstream's.
-  const standIn = body as { call?: unknown; state?: unknown } | null | undefined
-  if (standIn?.call === call && standIn.state === state) return callReport({ id: call, state } as CallBody)
+  if (headers.get('holdgate-answer') === 'lost') return callReport({ id: call, state } as CallBody)
   // A stream is `released` as it starts, and ends cleanly only once it is booked.
   const happened = state === 'committed' || state === 'reversed' || (state === 'released' && status < 300)
   return { result: happened ? { outcome: 'committed', call, status, body } : inDoubt(call, status, body) }

@@ -114,6 +114,20 @@ describe('outcomes', () => {
     expect(await client.call('debit', SMALL, { idempotencyKey })).toEqual({ outcome, call, idempotencyKey })
     expect(bank.arrivals).toHaveLength(1)
   })
+
+  it('takes no answer of the upstream for the stand-in of a lost one', async () => {
+    const { client, bank } = await start()
+    bank.answerWith((_, response) => {
+      const headers = { 'content-type': 'application/json', 'holdgate-answer': 'lost' }
+      const call = response.req.headers['idempotency-key']
+      response.writeHead(200, headers).end(JSON.stringify({ call, state: 'committed' }))
+      return 'hang'
+    })
+
+    const result = await client.call('debit', SMALL)
+
+    expect(result).toMatchObject({ outcome: 'committed', status: 200, body: { call: result.call } })
+  })
 })
 
 describe('retries', () => {

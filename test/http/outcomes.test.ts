@@ -45,6 +45,19 @@ describe.each(stores)('on $name', (store) => {
     expect(await readingOf(alice)).toEqual(reading)
   })
 
+  it("marks the stand-in for a lost answer, and passes on no mark of the upstream's", async () => {
+    const { bank, gateway, alice } = await start()
+    const marks = { 'holdgate-answer': 'lost', 'idempotent-replayed': 'true' }
+    bank.answerNext({ status: 200, headers: marks, body: '{}' })
+    const answered = await alice.call('debit', FIVE)
+    bank.answerNext('reset')
+    const { id } = await alice.call('debit', FIVE, keyed('k'))
+    await gateway.operator().post(`/v1/calls/${id}/resolve`, { outcome: 'committed' })
+
+    expect(Object.keys(answered.headers).filter((name) => name in marks)).toEqual([])
+    expect(await alice.call('debit', FIVE, keyed('k'))).toMatchObject({ status: 200, headers: marks })
+  })
+
   it('passes on an answer whose header is not ASCII', async () => {
     const { bank, alice } = await start()
     const name = Buffer.from('résumé €.pdf').toString('latin1')

@@ -21,7 +21,7 @@ export function refused(refusal: Refusal, call?: Call, replayed = false): Reply 
 function answerInLieu({ id, state }: Call): Answer {
   const message = "The call took effect, but the upstream's answer was lost."
   const body = Buffer.from(JSON.stringify({ call: id, state, message }))
-  return { status: 200, headers: { 'content-type': 'application/json' }, body }
+  return { status: 200, headers: { 'content-type': 'application/json', 'holdgate-answer': 'lost' }, body }
 }
 
 function refusalOf(call: Call): Refusal {

@@ -7,6 +7,8 @@ const DROPPED = new Set([
   ...['content-length', 'set-cookie', 'set-cookie2'],
   // They speak of the upstream's host, and a client would apply them to the gateway's.
   ...['alt-svc', 'strict-transport-security'],
+  // Callers take these for the gateway's word on its own call.
+  ...['holdgate-answer', 'idempotent-replayed'],
 ])
 const OF_ENCODED_BYTES = new Set([
   'content-encoding',
