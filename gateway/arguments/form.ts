@@ -1,17 +1,19 @@
 // Form bodies and query strings, nested as `metadata[k]=v` and `items[0][price]=p`.
 
 import type { JsonSchema } from '../model/bundle-source.ts'
-import { isJsonObject, type JsonObject, type JsonValue, RawNumber } from '../model/json.ts'
+import { isJsonObject, type JsonObject, type JsonValue } from '../model/json.ts'
 import type { Refusal } from '../model/refusal.ts'
 import { type Shape, shapeOf } from './shape.ts'
 import {
   invalid,
+  isNumeric,
   JSON_NUMBER,
   LONE_SURROGATE,
   MAX_DEPTH,
   numberOf,
   orRefusal,
   type Path,
+  plainDigits,
   quote,
   refuse,
   setKey,
@@ -158,6 +160,15 @@ export function checkFormKeys(value: JsonValue, path: Path = []): Refusal | unde
   return undefined
 }
 
+/** Of all fields together. Each repeats the keys above it, so a small value can make a vast form. */
+export function lengthOfNames(value: JsonValue, above = 0): number {
+  if (!isJsonObject(value) && !Array.isArray(value)) return above
+  return Object.entries(value).reduce(
+    (sum, [key, member]) => sum + lengthOfNames(member, above + key.length),
+    0,
+  )
+}
+
 /** Null is written as empty, and an empty array or object not at all. Keys must pass `checkFormKeys`. */
 export function writeForm(value: JsonObject): string {
   return Object.entries(value)
@@ -177,7 +188,7 @@ export function writeQuery(value: JsonObject): string {
 }
 
 function fieldsOf(name: string, value: JsonValue): string[] {
-  if (value instanceof RawNumber) return [`${name}=${encodeURIComponent(value.text)}`]
+  if (isNumeric(value)) return [`${name}=${plainDigits(value)}`]
   if (typeof value !== 'object' || value === null) return [`${name}=${encodeURIComponent(value ?? '')}`]
   return Object.entries(value).flatMap(([key, member]) =>
     fieldsOf(`${name}%5B${encodeURIComponent(key)}%5D`, member),

@@ -47,6 +47,12 @@ export function exact(value: number | RawNumber): Big {
   return new Big(typeof value === 'number' ? value : value.text)
 }
 
+/** For where a number travels as text. Readers such as `parseInt` stop at an exponent: `5000e-3` would be 5000. */
+export function plainDigits(value: number | RawNumber): string {
+  const text = typeof value === 'number' ? String(value) : value.text
+  return /e/i.test(text) ? exact(value).toFixed() : text
+}
+
 /** The value of a well-formed JSON number; `undefined` if it is absurdly long, large or small. */
 export function numberOf(text: string): number | RawNumber | undefined {
   if (text.length > MAX_NUMBER_LENGTH) return undefined

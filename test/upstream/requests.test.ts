@@ -23,6 +23,8 @@ it.each([
   ['DELETE /a/{a}', '{"a":0,"force":true}', {}, 'DELETE /a/0?force=true', ''],
   ['POST /a', '{"dry":true,"n":1}', { query: ['dry'] }, 'POST /a?dry=true', '{"n":1}'],
   ['POST /a', '{"n":5,"m":{"k":"a&n=9"}}', FORM, 'POST /a', 'n=5&m%5Bk%5D=a%26n%3D9'],
+  ['POST /a/{a}', '{"a":70E-1,"n":5000e-3,"m":5.0}', FORM, 'POST /a/7', 'n=5&m=5.0'],
+  ['GET /a', '{"n":1e-7,"m":1.5e+2}', {}, 'GET /a?n=0.0000001&m=150', ''],
   ['GET /a', '{"expand":["x"]}', FORM, 'GET /a?expand%5B0%5D=x', ''],
   ['GET /café au lait?v=2', '{"n":1}', {}, 'GET /caf%C3%A9%20au%20lait?v=2&n=1', ''],
 ])('sends %s with %s', async (route, args, tool, line, body) => {
@@ -63,6 +65,12 @@ it('refuses a URL that servers would hang up on', async () => {
   expect(call({ route: 'GET /a', args: `{"q":"${'x'.repeat(20_000)}"}` })).toMatchObject({
     code: 'too_large',
   })
+})
+
+it('refuses arguments that would swell into a vast form', async () => {
+  const { call } = await startRig()
+  const args = JSON.stringify({ m: { ['k'.repeat(2000)]: Array(2000).fill(1) } })
+  expect(call({ route: 'POST /a', args, tool: FORM })).toMatchObject({ code: 'too_large' })
 })
 
 it('sends its own, the configured and the listed headers, and no others', async () => {

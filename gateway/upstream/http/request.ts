@@ -1,10 +1,10 @@
 // Places a call's arguments in the path, query and body that its route asks for.
 
-import { checkFormKeys, writeForm, writeQuery } from '../../arguments/form.ts'
+import { checkFormKeys, lengthOfNames, writeForm, writeQuery } from '../../arguments/form.ts'
 import { writeJson } from '../../arguments/json.ts'
-import { invalid, kindOf, setKey, theArgument } from '../../arguments/values.ts'
+import { invalid, isNumeric, kindOf, plainDigits, setKey, theArgument } from '../../arguments/values.ts'
 import { named, type Route, type ToolSpec } from '../../model/bundle-source.ts'
-import { type Args, type JsonObject, type JsonValue, RawNumber } from '../../model/json.ts'
+import type { Args, JsonObject, JsonValue } from '../../model/json.ts'
 import { Refusal } from '../../model/refusal.ts'
 
 export interface HttpRequest {
@@ -18,6 +18,7 @@ const PLACEHOLDER = /\{([^{}]+)\}/
 const WITHOUT_BODY = new Set(['GET', 'HEAD', 'DELETE', 'OPTIONS'])
 /** Servers hang up on a longer one, which would leave the call in doubt. */
 const MAX_PATH_LENGTH = 16_000
+const MAX_NAMES_LENGTH = 1_000_000
 
 /** A route under an upstream's URL, taken apart once. */
 export class RouteTemplate {
@@ -64,7 +65,7 @@ export class RouteTemplate {
         setKey(query, name, value)
       }
     }
-    const refusal = (query && checkFormKeys(query)) ?? (isForm ? checkFormKeys(body) : undefined)
+    const refusal = (query && checkFields(query)) ?? (isForm ? checkFields(body) : undefined)
     if (refusal !== undefined) return refusal
     const search = query === undefined ? '' : (isForm ? writeForm : writeQuery)(query)
     return this.request(
@@ -97,8 +98,14 @@ export class RouteTemplate {
   }
 }
 
+function checkFields(fields: JsonObject): Refusal | undefined {
+  if (lengthOfNames(fields) <= MAX_NAMES_LENGTH) return checkFormKeys(fields)
+  const message = `The arguments make a form or query whose names have more than ${MAX_NAMES_LENGTH} characters.`
+  return new Refusal('too_large', message)
+}
+
 function segmentOf(name: string, value: JsonValue): string | Refusal {
-  if (value instanceof RawNumber) return encodeURIComponent(value.text)
+  if (isNumeric(value)) return plainDigits(value)
   if (typeof value !== 'object' && value !== '' && value !== '.' && value !== '..') {
     return encodeURIComponent(value)
   }
