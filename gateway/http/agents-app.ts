@@ -1,6 +1,7 @@
 // The agents' port. Every route authenticates before it reads a body.
 
 import { parseArgs } from '../arguments/json.ts'
+import { invalid } from '../arguments/values.ts'
 import type { Core } from '../gate/api.ts'
 import type { Call } from '../model/call.ts'
 import type { JsonValue } from '../model/json.ts'
@@ -47,6 +48,9 @@ async function callTool(core: Core, c: RequestContext): Promise<Response> {
   const known = core.gate.authenticate(credentialOf(incoming.headers))
   const caller = known instanceof Promise ? await known : known
   if (caller instanceof Refusal) return problem(caller)
+  // To drop `?dry_run=true` silently would make the call for real.
+  if (/\?./.test(incoming.url ?? ''))
+    return problem(invalid('Give the arguments in the body, not in a query.'))
   const { limits } = core.settings()
   const text = await readText(incoming, limits.bodyBytes)
   if (text instanceof Refusal) return problem(text)

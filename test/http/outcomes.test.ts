@@ -58,6 +58,15 @@ describe.each(stores)('on $name', (store) => {
     expect(await alice.call('debit', FIVE, keyed('k'))).toMatchObject({ status: 200, headers: marks })
   })
 
+  it('refuses a query, which the upstream would never see', async () => {
+    const { bank, alice } = await start()
+
+    const answer = await alice.post('/v1/tools/debit?dry_run=true', FIVE)
+
+    expect(answer).toMatchObject({ status: 400, body: { code: 'invalid_arguments' } })
+    expect(bank.arrivals).toEqual([])
+  })
+
   it('passes on an answer whose header is not ASCII', async () => {
     const { bank, alice } = await start()
     const name = Buffer.from('résumé €.pdf').toString('latin1')
