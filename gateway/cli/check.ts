@@ -86,6 +86,8 @@ export async function check(options: CheckOptions): Promise<void> {
     showDiagnostics('error', errors, options.config),
     showDiagnostics('warning', warnings, options.config),
     unset.length > 0 && `Not set here, and needed to serve: ${unset.join(', ')}.`,
+    bundle?.source.mode === 'shadow' &&
+      'The mode is shadow: rules and limits are recorded, and not enforced.',
     summaryOf(findings),
   ]
   // With --rules or --schema, standard output holds Cedar alone, so that it can be saved.

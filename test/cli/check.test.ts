@@ -32,6 +32,12 @@ it('warns of a file of rules that policies leaves out', async () => {
   expect(stdout).toContain('0 errors, 1 warning.')
 })
 
+it('says that shadow mode enforces nothing, and still passes', async () => {
+  const { code, stdout } = await check({ 'holdgate.yaml': `mode: shadow\n${EXAMPLE}` }, ['--strict'])
+
+  expect([code, stdout]).toEqual([0, expect.stringContaining('recorded, and not enforced')])
+})
+
 describe('an error', () => {
   it('in the configuration has its place, a marked excerpt and a suggestion', async () => {
     const { code, stdout } = await check({ 'holdgate.yaml': EXAMPLE.replace('limit:', 'limt:') })

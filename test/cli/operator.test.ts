@@ -17,6 +17,13 @@ async function start(setup = {}) {
 const printed = (pattern: RegExp, code = 0) => ({ code, stdout: expect.stringMatching(pattern) })
 const complained = (pattern: RegExp, code: number) => ({ code, stderr: expect.stringMatching(pattern) })
 
+it('shows the shadow rules that would have stopped a call', async () => {
+  const policy = `${PERMIT_ALL} @id("trial") @shadow forbid (principal, action, resource);`
+  const { alice, holdgate } = await start({ policy })
+
+  expect(await holdgate('calls', (await debit(alice, 5)).id)).toMatchObject(printed(/In shadow +trial/))
+})
+
 describe.each(stores)('on $name', (store) => {
   it('lists, shows, approves and rejects calls', async () => {
     const { alice, bob, holdgate, amounts } = await start({ store })

@@ -53,6 +53,7 @@ function printCall(call: CallDetail): void {
     ['Tool', call.tool],
     ['Arguments', call.args_text],
     ['Rules', call.rules.join(', ')],
+    ['In shadow', call.shadow?.join(', ')],
     ['Refusal', call.refusal?.message],
     ...(call.awaiting ?? []).map(({ approval, votes, quorum, rule, reason }) => [
       'Awaits',
