@@ -68,7 +68,8 @@ type AnswerRow = [number, Record<string, string>, string, boolean?, true?]
 
 function packAnswer({ status, headers, body, mcp }: Answer): unknown[] {
   const isText = isUtf8(body)
-  const { date: _stale, ...kept } = headers
+  const kept: Record<string, string> = {}
+  for (const name in headers) if (name !== 'date') kept[name] = headers[name] as string
   return row([status, kept, body.toString(isText ? 'utf8' : 'base64'), mcp?.isError, !isText || undefined])
 }
 
@@ -90,6 +91,7 @@ type Rare = Pick<
   | 'holding'
   | 'forwarded'
   | 'resends'
+  | 'destination'
 > & { user?: string; chain?: string[]; expiresAt?: number }
 
 type CallRow = [
@@ -124,6 +126,7 @@ export function encodeCall(call: Call): string {
     holding: call.holding,
     forwarded: call.forwarded,
     resends: call.resends,
+    destination: call.destination,
   }
   return JSON.stringify(
     row([
@@ -154,7 +157,10 @@ interface Stamp {
 export function stamped(history: readonly CallEvent[], { at, seq, readings }: Stamp): readonly CallEvent[] {
   const newest = history[history.length - 1]
   if (newest === undefined || seq === 0) return history
-  return history.with(-1, { ...newest, at, seq, readings })
+  const { state, meters, cause, by, note } = newest
+  const events = history.slice()
+  events[events.length - 1] = { state, at, seq, readings, meters, cause, by, note }
+  return events
 }
 
 export function decodeCall(id: string, record: StoredRecord): Call {

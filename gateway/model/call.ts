@@ -126,6 +126,42 @@ export interface Call {
   /** Kept only while the call may yet be sent by another gateway. */
   readonly forwarded?: Readonly<Record<string, string>> | undefined
   readonly resends?: number | undefined
+  /** A digest of where and as whom it was first sent, if its tool can be reconciled. */
+  readonly destination?: string | undefined
+}
+
+export type NextCall = { -readonly [Field in keyof Required<Call>]: Call[Field] }
+
+/**
+ * A copy to change into the call's next form. Every copy has the same fields in the same order: a spread that
+ * adds a field takes V8's slow path, which cost a tenth of a call's time.
+ */
+export function copyOf(call: Call): NextCall {
+  return {
+    id: call.id,
+    caller: call.caller,
+    tool: call.tool,
+    args: call.args,
+    trace: call.trace,
+    state: call.state,
+    rules: call.rules,
+    charges: call.charges,
+    history: call.history,
+    due: call.due,
+    step: call.step,
+    response: call.response,
+    responseOmitted: call.responseOmitted,
+    refusal: call.refusal,
+    claims: call.claims,
+    invalidated: call.invalidated,
+    shadow: call.shadow,
+    awaiting: call.awaiting,
+    votes: call.votes,
+    holding: call.holding,
+    forwarded: call.forwarded,
+    resends: call.resends,
+    destination: call.destination,
+  }
 }
 
 export function createdAt(call: Call): number {

@@ -9,7 +9,7 @@ export const BUNDLE_KEY = 'bundle'
 export const CALL_ID = /^c_[0-9a-f]{24}$/
 
 /** Stands for every tenant in a tool's freeze. No escaped name can look like it. */
-export const ALL_TENANTS = '%'
+const ALL_TENANTS = '%'
 
 const NEEDS_ESCAPE = /[%/\0]/
 

@@ -1,7 +1,7 @@
 // Reading calls from the ledger, and changing one under the guard of its version.
 
 import type { Bundle } from '../../bundle/bundle.ts'
-import type { Call } from '../../model/call.ts'
+import { type Call, copyOf } from '../../model/call.ts'
 import { decodeCall, stamped } from '../../model/call-codec.ts'
 import type { Judged } from '../../model/journal.ts'
 import { CALL_ID } from '../../model/keys.ts'
@@ -46,13 +46,11 @@ export async function readCalls(
   return records.flatMap((record, place) => (record ? [storedOf(shard, valid[place] as string, record)] : []))
 }
 
-export function withStamp(call: Call, result: Applied): Call {
-  return { ...call, history: stamped(call.history, result) }
-}
-
 /** `sentAt` is the monotonic time from before the step left. */
 export function written(shard: number, call: Call, draft: Draft, result: Applied, sentAt: number): Written {
-  return { shard, call: withStamp(call, result), version: draft.id, clockBound: result.at + 1 - sentAt }
+  const next = copyOf(call)
+  next.history = stamped(call.history, result)
+  return { shard, call: next, version: draft.id, clockBound: result.at + 1 - sentAt }
 }
 
 export function endingOf(

@@ -5,7 +5,9 @@ import {
   type Call,
   type CallEvent,
   type CallState,
+  copyOf,
   isOpen,
+  type NextCall,
   type StoredRefusal,
   type Vote,
 } from '../../model/call.ts'
@@ -16,12 +18,35 @@ import { isClaimOf } from './claims.ts'
 /** Above this, a response is kept only if someone can come back for it. */
 const ALWAYS_KEPT_BYTES = 16_384
 
-export type Remarks = Pick<CallEvent, 'cause' | 'by' | 'note' | 'meters'>
+export type Remarks = Pick<CallEvent, 'cause' | 'by' | 'note'>
 
-function withEvent(call: Call, state: CallState, at: number, remarks: Remarks): readonly CallEvent[] {
-  const { meters, cause, by, note } = remarks
-  return [...call.history, { state, at, seq: 0, readings: [], meters, cause, by, note }]
+const NO_READINGS: CallEvent['readings'] = []
+
+/** The call in its next state, for the caller to finish. */
+function after(
+  call: Call,
+  state: CallState,
+  at: number,
+  remarks?: Remarks,
+  meters?: CallEvent['meters'],
+): NextCall {
+  const event = {
+    state,
+    at,
+    seq: 0,
+    readings: NO_READINGS,
+    meters,
+    cause: remarks?.cause,
+    by: remarks?.by,
+    note: remarks?.note,
+  }
+  const next = copyOf(call)
+  next.state = state
+  next.history = [...call.history, event]
+  return next
 }
+
+const isNoJoin = (claim: string): boolean => !isClaimOf('j', claim)
 
 function keeping(call: Call, keep: (claim: string) => boolean): Call['claims'] {
   return call.claims?.filter(keep)
@@ -66,33 +91,33 @@ export function decided(call: Call, { judgement, step, now, due, holding, remark
   const { verdict, charges, meters, hearing } = judgement
   const state = outcomeOf(verdict)
   const { refusal } = verdict
-  const isFirstRelease = state === 'released' && call.state !== 'in_doubt'
-  const next: Call = {
-    ...call,
-    state,
-    rules: verdict.rules,
-    charges,
-    history: withEvent(call, state, now, { ...remarks, meters }),
-    due,
-    step,
-    refusal: refusal && { code: refusal.code, message: refusal.message, reasons: refusal.details.reasons },
-    claims: state === 'pending' ? call.claims : keeping(call, (claim) => !isClaimOf('j', claim)),
-    invalidated: isFirstRelease ? hearing?.invalidates : call.invalidated,
-    shadow: verdict.shadow,
-    awaiting: state === 'pending' ? verdict.awaiting : undefined,
-    holding: state === 'pending' ? holding : undefined,
-  }
+  const isPending = state === 'pending'
+  const next = after(call, state, now, remarks, meters)
+  next.rules = verdict.rules
+  next.charges = charges
+  next.due = due
+  next.step = step
+  next.refusal = refusal && { code: refusal.code, message: refusal.message, reasons: refusal.details.reasons }
+  next.shadow = verdict.shadow
+  next.awaiting = isPending ? verdict.awaiting : undefined
+  next.holding = isPending ? holding : undefined
+  if (!isPending) next.claims = keeping(call, isNoJoin)
+  if (state === 'released' && call.state !== 'in_doubt') next.invalidated = hearing?.invalidates
   return state === 'denied' ? withoutEffect(next, call.history.length === 0) : next
 }
 
 /** Frees what a call that had no effect need not keep. Its key stays, unless the caller should simply try again. */
 function withoutEffect(call: Call, freesKey: boolean): Call {
-  const claims = keeping(call, (claim) => isClaimOf('i', claim) && !freesKey)
-  return { ...call, claims, awaiting: undefined, holding: undefined, forwarded: undefined }
+  const next = copyOf(call)
+  next.claims = keeping(call, (claim) => isClaimOf('i', claim) && !freesKey)
+  next.awaiting = undefined
+  next.holding = undefined
+  next.forwarded = undefined
+  return next
 }
 
 export function voted(call: Call, votes: readonly Vote[], now: number, remarks: Remarks): Call {
-  return { ...call, votes, history: withEvent(call, 'pending', now, { ...remarks, cause: 'voted' }) }
+  return { ...after(call, 'pending', now, { ...remarks, cause: 'voted' }), votes }
 }
 
 export interface Ending {
@@ -114,26 +139,28 @@ function responseFields(call: Call, answer: Answer | undefined): Pick<Call, 'res
   return { response: { ...answer, body: Buffer.alloc(0) }, responseOmitted: true }
 }
 
-function ended(call: Call, state: CallState, { now, retentionMs, remarks, answer, refusal }: Ending): Call {
+function ended(
+  call: Call,
+  state: CallState,
+  { now, retentionMs, remarks, answer, refusal }: Ending,
+): NextCall {
   const { response, responseOmitted } = responseFields(call, answer)
-  return {
-    ...call,
-    state,
-    history: withEvent(call, state, now, remarks),
-    // Its claims expire at the time that it first ended with.
-    due: isOpen(call.state) ? now + retentionMs : call.due,
-    response,
-    responseOmitted,
-    refusal,
-    forwarded: undefined,
-  }
+  const next = after(call, state, now, remarks)
+  // Its claims expire at the time that it first ended with.
+  if (isOpen(call.state)) next.due = now + retentionMs
+  next.response = response
+  next.responseOmitted = responseOmitted
+  next.refusal = refusal
+  next.forwarded = undefined
+  return next
 }
 
 /** `charges` have their real costs. */
 export function committed(call: Call, charges: Call['charges'], ending: Ending): Call {
-  const next = { ...ended(call, 'committed', ending), charges }
+  const next = ended(call, 'committed', ending)
+  next.charges = charges
   if (call.state !== 'pending') return next
-  return { ...next, claims: keeping(call, (claim) => !isClaimOf('j', claim)), awaiting: undefined }
+  return { ...next, claims: keeping(call, isNoJoin), awaiting: undefined }
 }
 
 export function endedWithoutEffect(
@@ -146,13 +173,12 @@ export function endedWithoutEffect(
 }
 
 export function reversed(call: Call, now: number, remarks: Remarks): Call {
-  return { ...call, state: 'reversed', history: withEvent(call, 'reversed', now, remarks) }
+  return after(call, 'reversed', now, remarks)
 }
 
 /** `due` is the first try at reconciling. */
 export function doubted(call: Call, due: number, { now, remarks, answer, refusal }: Ending): Call {
-  const history = withEvent(call, 'in_doubt', now, remarks)
   // The first answer is the one that says most about the effect.
   const response = call.response === undefined ? responseFields(call, answer) : undefined
-  return { ...call, ...response, state: 'in_doubt', history, due, refusal, awaiting: undefined }
+  return { ...after(call, 'in_doubt', now, remarks), ...response, due, refusal, awaiting: undefined }
 }
