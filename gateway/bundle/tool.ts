@@ -14,6 +14,7 @@ import { normalKey } from '../model/keys.ts'
 import type { Refusal } from '../model/refusal.ts'
 import type { Policies, ToolPolicy } from '../policy/policy.ts'
 import { keyText } from '../state/per-key.ts'
+import { compileRivalCheck } from './rival-routes.ts'
 
 export type KeyReader = (scope: Scope) => readonly string[] | Missing
 
@@ -90,10 +91,13 @@ export function compileTool(spec: ToolSpec, source: BundleSource, policies: Poli
     .filter(([root]) => root === 'facts')
     .map(([, name]) => name as string)
 
+  const checkInput = compileInput(spec.input)
+  const checkRivals = compileRivalCheck(spec, source)
+
   return {
     spec,
     policy,
-    validate: compileInput(spec.input),
+    validate: checkRivals ? (args) => checkInput(args) ?? checkRivals(args) : checkInput,
     meters,
     facts: policy.facts.map((name) => factUse(name)),
     operands: [...new Set(operands)].map((name) => factUse(name)),

@@ -3,10 +3,10 @@
 import { parseForm, type TextTree, typeBySchema } from '../arguments/form.ts'
 import { argsOf, parseArgs } from '../arguments/json.ts'
 import { orRefusal, quote, refuse, setKey, theArgument } from '../arguments/values.ts'
+import { placeholdersOf } from '../bundle/route-table.ts'
 import { named, type ToolSpec } from '../model/bundle-source.ts'
 import type { Args, JsonObject } from '../model/json.ts'
 import { Refusal } from '../model/refusal.ts'
-import { placeholdersOf } from './route-table.ts'
 
 export interface RequestParts {
   /** Decoded, one for each placeholder of the tool's route. */

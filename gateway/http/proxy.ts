@@ -2,6 +2,7 @@
 
 import { invalid, quote } from '../arguments/values.ts'
 import type { Bundle } from '../bundle/bundle.ts'
+import { RouteTable } from '../bundle/route-table.ts'
 import type { Core } from '../gate/api.ts'
 import type { ToolSpec } from '../model/bundle-source.ts'
 import { Refusal } from '../model/refusal.ts'
@@ -13,7 +14,6 @@ import { credentialOf } from './credential.ts'
 import { problem } from './problem.ts'
 import { fittingQuery, proxiedArgs } from './proxy-args.ts'
 import { refusePending, respond } from './reply.ts'
-import { RouteTable } from './route-table.ts'
 
 interface Target {
   /** Decoded. The first is the upstream's name. */

@@ -39,6 +39,11 @@ function newNode(): RouteNode {
   return { literals: new Map(), templates: [], byMethod: new Map() }
 }
 
+/** A tie goes by the text, so that the order of the tools never changes a decision. */
+function bySpecificity({ texts: a }: Template, { texts: b }: Template): number {
+  return b.join('').length - a.join('').length || (a.join('{}') < b.join('{}') ? -1 : 1)
+}
+
 function childOf(node: RouteNode, segment: string): RouteNode {
   const texts = segment.split(PLACEHOLDER).map((text) => unescapeUrl(text))
   if (texts.length === 1) {
@@ -51,7 +56,7 @@ function childOf(node: RouteNode, segment: string): RouteNode {
   if (known !== undefined) return known.node
   const template = { texts, node: newNode() }
   node.templates.push(template)
-  node.templates.sort((a, b) => b.texts.join('').length - a.texts.join('').length)
+  node.templates.sort(bySpecificity)
   return template.node
 }
 
