@@ -53,6 +53,22 @@ describe.each(stores)('on $name', (store) => {
     expect((await debit(alice, 60)).status).toBe(429)
   })
 
+  it('joins a pending call only with the same forwarded headers', async () => {
+    const { alice, olga, bank, gateway } = await startBank({ store })
+    await gateway.reload({
+      config: { upstreams: { bank: { url: bank.url, forward_headers: ['Stripe-Account'] } } },
+    })
+    const on = (account, more = {}) => debit(alice, 30, { 'stripe-account': account, ...more })
+
+    const answers = [await on('A'), await on('B'), await debit(alice, 30)]
+
+    expect(statusCounts(answers)).toEqual({ 202: 3 })
+    expect(new Set(answers.map(({ id }) => id)).size).toBe(3)
+    expect((await on('B', { 'x-unlisted': '1' })).id).toBe(answers[1].id)
+    await approve(olga, answers[1].id)
+    expect(bank.arrivals.map(({ headers }) => headers['stripe-account'])).toEqual(['B'])
+  })
+
   it('keeps calls with their own keys apart, and replays the result of an approved one', async () => {
     const { alice, olga, amounts } = await startBank({ store })
     const withKey = (key) => debit(alice, 30, { 'idempotency-key': key })

@@ -153,11 +153,17 @@ export class Arrival {
       this.#earlier.expectNone(draft, NONE)
       return refusal
     }
-    const ofTool = hearing === undefined ? NONE : toolClaims(hearing, caller)
+    const ofTool = hearing === undefined ? NONE : toolClaims(hearing, caller, this.#headersToJoinBy(hearing))
     const usable = ofTool instanceof Refusal ? NONE : ofTool
     const wanted = idempotencyKey === undefined ? usable : [keyClaim(caller, idempotencyKey), ...usable]
     const claims = this.#earlier.expectNone(draft, wanted)
     return ofTool instanceof Refusal && refusal === undefined ? ofTool : claims
+  }
+
+  #headersToJoinBy({ tool }: Hearing): Call['forwarded'] {
+    if (!tool.mayWaitForApproval) return undefined
+    const upstream = upstreamOf(this.#context, tool)
+    return upstream instanceof Refusal ? undefined : forwardedHeaders(upstream, this.#request)
   }
 
   #withinPendingCap(judgement: Judgement, draft: Draft): Judgement {

@@ -16,7 +16,11 @@ export function keyClaim({ tenant, agent, user }: Caller, idempotencyKey: string
 }
 
 /** The claims that follow from the tool: its own `idempotency`, and joining an identical pending call. */
-export function toolClaims({ tool, scope }: Hearing, caller: Caller): string[] | Refusal {
+export function toolClaims(
+  { tool, scope }: Hearing,
+  caller: Caller,
+  forwarded: Call['forwarded'],
+): string[] | Refusal {
   const claims: string[] = []
   const values = tool.idempotency?.(scope)
   if (values instanceof Missing) {
@@ -26,7 +30,11 @@ export function toolClaims({ tool, scope }: Hearing, caller: Caller): string[] |
   if (values !== undefined) claims.push(claimKey('o', [caller.tenant, scope.tool, values]))
   if (tool.mayWaitForApproval) {
     const { tenant, agent, user, chain } = caller
-    claims.push(claimKey('j', [tenant, agent, user, chain, scope.tool, canonicalJson(scope.args)]))
+    // A forwarded header can choose the account, so it tells calls apart as an argument does.
+    const headers = Object.entries(forwarded ?? {}).sort(([a], [b]) => (a < b ? -1 : 1))
+    claims.push(
+      claimKey('j', [tenant, agent, user, chain, scope.tool, canonicalJson(scope.args), ...headers]),
+    )
   }
   return claims
 }
