@@ -71,16 +71,18 @@ export class JwtVerifier {
         expiresAt: Math.min(Math.floor((payload.exp as number) * 1000), Number.MAX_SAFE_INTEGER),
       }
     } catch (error) {
-      return refuse(this.#causeOf(error, spec.issuer))
+      return this.#refusalFor(error, spec.issuer)
     }
   }
 
-  #causeOf(error: unknown, issuer: string): string {
-    if (error instanceof errors.JWTExpired) return 'it has expired'
-    if (error instanceof BadClaim) return error.message
+  #refusalFor(error: unknown, issuer: string): Refusal {
+    if (error instanceof errors.JWTExpired) return refuse('it has expired')
+    if (error instanceof BadClaim) return refuse(error.message)
     const isAboutKeys = ['ERR_JOSE_GENERIC', 'ERR_JWKS_TIMEOUT', 'ERR_JWKS_INVALID']
-    if (error instanceof errors.JOSEError && !isAboutKeys.includes(error.code)) return error.message
+    if (error instanceof errors.JOSEError && !isAboutKeys.includes(error.code)) return refuse(error.message)
     this.#log.warn({ issuer, cause: String(error) }, "Could not get an issuer's signing keys")
-    return "its issuer's signing keys could not be fetched"
+    // The token may well be good, and a 401 would tell its holder to give up.
+    const message = `The token could not be checked: the signing keys of its issuer ${issuer} could not be fetched. Try again shortly.`
+    return new Refusal('overloaded', message)
   }
 }

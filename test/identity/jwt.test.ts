@@ -113,12 +113,26 @@ describe.each(stores)('on $name', (store) => {
     expect((await unusedOld.call('debit', ONE)).status).toBe(401)
   })
 
+  it.each([false, true])('asks for a retry when the issuer hangs up (discovery: %s)', async (discovery) => {
+    const { bank, issuer, as } = await start({ discovery })
+    const ann = await as()
+    issuer.answerWith(() => 'reset')
+
+    for (const { status, body, headers } of [await ann.call('debit', ONE), await ann.post('/mcp')]) {
+      expect([status, body.code, headers['retry-after']]).toEqual([503, 'overloaded', '1'])
+      expect(body.detail).toContain(`signing keys of its issuer ${issuer.url}`)
+      expect(headers).not.toHaveProperty('x-should-retry')
+      expect(headers).not.toHaveProperty('www-authenticate')
+    }
+    expect(bank.arrivals).toEqual([])
+  })
+
   it('refuses while the issuer is down, and once it is no longer trusted', async () => {
     const { bank, issuer, gateway, as } = await start()
     const ann = await as()
     issuer.answerNext({ status: 503 })
 
-    expect((await ann.call('debit', ONE)).status).toBe(401)
+    expect((await ann.call('debit', ONE)).status).toBe(503)
     await expect.poll(async () => (await ann.call('debit', ONE)).status, { interval: 250 }).toBe(200)
     await gateway.reload({ config: { jwt: [] } })
     expect((await ann.call('debit', ONE)).status).toBe(401)
