@@ -22,6 +22,13 @@ groups:
         annotations:
           summary: Ledger operations keep failing.
 
+      - alert: HoldgateShadowMode
+        expr: max by (job) (holdgate_shadow_mode) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The mode is shadow, so rules and limits are recorded and not enforced.
+
       - alert: HoldgateCallsInDoubt
         expr: max by (job) (holdgate_oldest_open_call_age_seconds{state="in_doubt"}) > 900
         labels: { severity: warning }

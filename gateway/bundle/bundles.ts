@@ -138,6 +138,9 @@ export class Bundles {
     this.#current = new Bundle(source, policies, { generation, version: shelved.version, dead })
     this.#shelved = shelved
     this.#log.info({ generation, mode: source.mode }, 'Loaded the bundle')
+    if (source.mode === 'shadow') {
+      this.#log.warn({ generation }, 'The mode is shadow: rules and limits are recorded, and not enforced')
+    }
     for (const holder of [...Object.values(source.agents), ...Object.values(source.operators)]) {
       if (this.#current.keyring.isAlive(holder)) continue
       this.#log.warn(

@@ -78,7 +78,10 @@ export async function startGateway(config: Config, options: GatewayOptions = {})
   try {
     const ledger = await openLedger(config.store, config.namespace, log)
     closers.push(() => ledger.close())
-    const telemetry = await openTelemetry({ ledger, cedarEvaluations, log })
+    // Metrics can be exported before the core is open.
+    let source = () => config.bundle
+    const isShadowMode = () => source().mode === 'shadow'
+    const telemetry = await openTelemetry({ ledger, cedarEvaluations, isShadowMode, log })
     closers.push(() => telemetry.shutdown())
     const settings = new LiveSettings(config, log)
     closers.push(() => atMost(LINGER_MS, settings.close()))
@@ -87,6 +90,7 @@ export async function startGateway(config: Config, options: GatewayOptions = {})
     const core = await located(config, () =>
       openCore({ ledger, source: config.bundle, settings: () => settings.current, log, observer }),
     )
+    source = () => core.bundle().source
     const webhooks = new WebhookDispatcher(core, log)
     closers.push(() => webhooks.close())
     const keeper = new JournalKeeper(ledger, () => settings.current.retention, log)

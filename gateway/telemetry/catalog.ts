@@ -20,6 +20,7 @@ export const METRICS = {
     'Calls that a rule would have stopped, but for shadow mode.',
     'rule',
   ),
+  holdgate_shadow_mode: gauge('1 if the mode is shadow, in which rules and limits are not enforced.'),
   holdgate_refusals_total: counter("Calls to a declared tool that got the gateway's own refusal.", 'code'),
   holdgate_call_duration_seconds: histogram("Time from a call's arrival at the gate to its result.", 'state'),
   holdgate_phase_duration_seconds: histogram('Time spent in each phase of a call.', 'phase'),

@@ -9,6 +9,7 @@ import type { Observer } from './observer.ts'
 export interface TelemetryOptions {
   readonly ledger: LedgerReader
   readonly cedarEvaluations: () => number
+  readonly isShadowMode: () => boolean
   readonly log: Log
 }
 
@@ -33,7 +34,8 @@ function processSamples(): Samples {
 }
 
 /** Always counts. Loads the exporting SDK only if the `OTEL_*` variables name an endpoint. */
-export async function openTelemetry({ ledger, cedarEvaluations, log }: TelemetryOptions): Promise<Telemetry> {
+export async function openTelemetry(options: TelemetryOptions): Promise<Telemetry> {
+  const { ledger, cedarEvaluations, isShadowMode, log } = options
   const tracesBy = exportProtocol('TRACES', process.env, log)
   const metricsBy = exportProtocol('METRICS', process.env, log)
   const otlp = (tracesBy ?? metricsBy) && (await import('./otlp.ts'))
@@ -51,6 +53,7 @@ export async function openTelemetry({ ledger, cedarEvaluations, log }: Telemetry
       ...(await reading),
       ...observer.samples(),
       holdgate_cedar_evaluations_total: single(cedarEvaluations()),
+      holdgate_shadow_mode: single(Number(isShadowMode())),
       ...processSamples(),
     }
   }

@@ -15,6 +15,20 @@ async function scrape(gateway: TestGateway) {
 }
 
 describe.each(stores)('/metrics on $name', (store) => {
+  it('shows shadow mode while it lasts, and warns of it', async () => {
+    const gateway = await startTestGateway({ store, config: bankConfig((await startUpstream()).url) })
+    const warnings = () => gateway.logs.filter(({ level, msg }) => level === 'warn' && msg.includes('shadow'))
+    expect([(await scrape(gateway)).shadow_mode, warnings().length]).toEqual([0, 0])
+
+    await gateway.reload({ config: { mode: 'shadow' } })
+    expect([(await scrape(gateway)).shadow_mode, warnings().length]).toEqual([1, 1])
+    await gateway.restart()
+    expect([(await scrape(gateway)).shadow_mode, warnings().length]).toEqual([1, 2])
+
+    await gateway.reload({ config: { mode: 'enforce' } })
+    expect([(await scrape(gateway)).shadow_mode, warnings().length]).toEqual([0, 2])
+  })
+
   it('counts what happened, and reads open calls from the ledger', async () => {
     const bank = await startUpstream()
     const config = { ...bankConfig(bank.url), approvals: { finance: {} } }
