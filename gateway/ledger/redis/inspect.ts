@@ -44,6 +44,10 @@ async function inspect(
     log.warn(
       `${name} has ${replicas} replicas and wait_replicas is ${store.waitReplicas}: calls will be refused.`,
     )
+  } else if (store.waitReplicas > 0 && replicas > store.waitReplicas) {
+    log.warn(
+      `${name} has ${replicas} replicas and wait_replicas is ${store.waitReplicas}: a failover can promote one that lacks confirmed holds. Set wait_replicas to ${replicas}.`,
+    )
   }
 }
 

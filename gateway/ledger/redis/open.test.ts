@@ -96,6 +96,20 @@ describe('at start', () => {
     )
   })
 
+  it('warns of more replicas than it waits for', async () => {
+    const redis = await during(startRedis({ config: { appendonly: 'yes' } }))
+    await Promise.all([during(startReplica(redis)), during(startReplica(redis))])
+    const warningsWith = async (waitReplicas) => {
+      const log = recordingLog()
+      await open({ ...redis.store, waitReplicas }, { log })
+      return log.lines.filter((line) => line.startsWith('warn'))
+    }
+
+    expect(await warningsWith(1)).toEqual([expect.stringMatching(/2 replicas.*lacks confirmed holds/)])
+    expect(await warningsWith(2)).toEqual([])
+    expect(await warningsWith(0)).toEqual([])
+  })
+
   it('keeps the number of shards, keeps namespaces apart, and sets no time to live', async () => {
     const redis = await during(startRedis())
     await (await open({ ...redis.store, shards: 3 })).apply(2, spend(1))
