@@ -1,4 +1,12 @@
-import { problemIn, type Received, type Report, readingReport, sendingReport, unknown } from './reports.ts'
+import {
+  problemIn,
+  type Received,
+  type Report,
+  readingReport,
+  sendingReport,
+  unknown,
+  unreachable,
+} from './reports.ts'
 import type { Result } from './result.ts'
 import { exchange, type Outgoing, pause } from './transport.ts'
 
@@ -91,7 +99,8 @@ export class Holdgate {
     request.headers.set('content-type', 'application/json')
     request.headers.set('idempotency-key', JSON.stringify(idempotencyKey))
 
-    let report = await this.#send({ ...request, body: JSON.stringify(args, refuseNonFinite) })
+    const isNewKey = options.idempotencyKey === undefined
+    let report = await this.#send({ ...request, body: JSON.stringify(args, refuseNonFinite) }, isNewKey)
     const { outcome, call } = report.result
     if (call !== undefined && (report.next === 'follow' || (outcome === 'pending' && waitMs > 0))) {
       report = await this.#follow(call, waitMs, signal, report)
@@ -123,15 +132,16 @@ export class Holdgate {
   }
 
   /** After a try that may have got through, a refusal counts only if the gate itself judged the repeat. */
-  #send(request: Outgoing): Promise<Report> {
-    return this.#persist(request, undefined, (received, previous) => {
+  #send(request: Outgoing, isNewKey: boolean): Promise<Report> {
+    const read = (received: Received, previous: Result | undefined): Report => {
       const report = sendingReport(received)
       const { result } = report
       const wasJudged = result.call !== undefined && received.status !== 503
       if (previous?.outcome !== 'unknown' || result.outcome !== 'refused' || wasJudged) return report
       const message = `An earlier try may have got through, and the last was refused: ${result.message}`
       return { ...report, result: unknown(previous.call, message) }
-    })
+    }
+    return this.#persist(request, undefined, read, isNewKey)
   }
 
   async #follow(call: string, waitMs: number, signal?: AbortSignal, known?: Report): Promise<Report> {
@@ -159,14 +169,17 @@ export class Holdgate {
     request: Outgoing,
     call: string | undefined,
     read: (received: Received, previous: Result | undefined) => Report,
+    isFirstRequest = false,
   ): Promise<Report> {
     let report: Report | undefined
     for (let tries = 0; ; tries++) {
       const received = await exchange(this.#fetch, request)
-      report =
-        typeof received === 'string'
-          ? { result: unknown(call, `No answer from ${this.#url}: ${received}`), next: 'again' }
-          : read(received, report?.result)
+      if ('cause' in received) {
+        const message = `No answer from ${this.#url}: ${received.cause}`
+        // A refused connection says nothing about an earlier request or try.
+        const isUnsent = received.isUnsent && isFirstRequest && report?.result.outcome !== 'unknown'
+        report = { result: isUnsent ? unreachable(message) : unknown(call, message), next: 'again' }
+      } else report = read(received, report?.result)
       if (report.next !== 'again' || tries === this.#retries) return report
       await pause(backoffMs(tries, report), request.signal)
       if (request.signal?.aborted) return report

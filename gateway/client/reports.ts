@@ -56,6 +56,10 @@ function refused(
   return { outcome: 'refused', call, code, message, rules, reasons, meters, retryAfterMs: undefined }
 }
 
+export function unreachable(message: string): Refused {
+  return refused(undefined, 'gateway_unreachable', message, {})
+}
+
 function inDoubt(call: string, status: number, body: unknown): Unknown {
   return { ...unknown(call, `The upstream answered ${status}, which proves nothing.`), status, body }
 }

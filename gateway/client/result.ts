@@ -22,7 +22,7 @@ export interface Failed {
 export interface Refused {
   readonly outcome: 'refused'
   readonly call: string | undefined
-  readonly code: RefusalCode | 'rejected' | 'expired' | 'cancelled'
+  readonly code: RefusalCode | 'rejected' | 'expired' | 'cancelled' | 'gateway_unreachable'
   readonly message: string
   readonly rules: readonly string[]
   /** Each rule's `@reason`, by rule id. */

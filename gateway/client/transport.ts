@@ -11,6 +11,12 @@ export interface Outgoing {
   readonly signal: AbortSignal | undefined
 }
 
+export interface NoAnswer {
+  readonly cause: string
+  /** The connection was refused, so not a byte of the request left. */
+  readonly isUnsent: boolean
+}
+
 function decoded(bytes: Uint8Array): unknown {
   let body: unknown = bytes
   try {
@@ -21,8 +27,12 @@ function decoded(bytes: Uint8Array): unknown {
   }
 }
 
-/** Resolves with the cause, as text, if no whole answer came. */
-export async function exchange(send: typeof fetch, outgoing: Outgoing): Promise<Received | string> {
+interface Cause {
+  readonly message?: string
+  readonly code?: string
+}
+
+export async function exchange(send: typeof fetch, outgoing: Outgoing): Promise<Received | NoAnswer> {
   const { method, url, headers, body, timeoutMs, signal } = outgoing
   const timeout = new AbortController()
   const timer = setTimeout(() => timeout.abort(new Error(`timed out after ${timeoutMs} ms`)), timeoutMs)
@@ -38,8 +48,8 @@ export async function exchange(send: typeof fetch, outgoing: Outgoing): Promise<
     const bytes = new Uint8Array(await response.arrayBuffer())
     return { status: response.status, headers: response.headers, body: decoded(bytes) }
   } catch (error) {
-    const cause = ((error as Error | undefined)?.cause ?? error) as { message?: string; code?: string }
-    return cause?.message || cause?.code || String(cause)
+    const cause = ((error as Error | undefined)?.cause ?? error) as Cause | undefined
+    return { cause: cause?.message || cause?.code || String(cause), isUnsent: cause?.code === 'ECONNREFUSED' }
   } finally {
     clearTimeout(timer)
   }

@@ -204,6 +204,29 @@ describe('retries', () => {
     expect((await olga.get('/v1/calls?state=failed')).body.items).toHaveLength(2)
   })
 
+  it('says that nothing was sent to a gateway that is down, unless something may have been', async () => {
+    const { gateway, bank } = await start()
+    const options = { url: gateway.url, key: keyOf('alice'), retries: 1 }
+    const stopsAfterAnswer = async (url, init) => {
+      await (await fetch(url, init)).text()
+      await gateway.stop()
+      throw new Error('lost')
+    }
+    const client = new Holdgate(options)
+
+    const lost = await new Holdgate({ ...options, fetch: stopsAfterAnswer }).call('debit', SMALL)
+
+    expect(lost).toMatchObject({ outcome: 'unknown' })
+    expect(await client.call('debit', SMALL)).toMatchObject({
+      outcome: 'refused',
+      code: 'gateway_unreachable',
+    })
+    const { idempotencyKey } = lost
+    expect(await client.call('debit', SMALL, { idempotencyKey })).toMatchObject({ outcome: 'unknown' })
+    expect(await client.wait('c_1')).toMatchObject({ outcome: 'unknown' })
+    expect(bank.arrivals).toHaveLength(1)
+  })
+
   it('names a time-out, and a server that is not a gateway', async () => {
     const other = await startUpstream()
     const client = (timeoutMs) => new Holdgate({ url: other.url, key: 'key', retries: 0, timeoutMs })
