@@ -54,6 +54,9 @@ describe.each(stores)('on $name', (store) => {
     expect(await holdgate('resolve', first.id, '--outcome=committed')).toMatchObject(
       printed(/State +committed/),
     )
+    expect(await holdgate('resolve', '--tool=debti', '--outcome=failed')).toMatchObject(
+      printed(/No call in doubt matched/),
+    )
     const several = ['resolve', '--agent=bob', '--outcome=failed']
     expect(await holdgate(...several, '--dry-run')).toMatchObject(printed(/Would resolve 2 calls as failed/))
     expect(await readingOf(alice)).toEqual({ committed: 1, held: 14 })

@@ -115,7 +115,8 @@ export async function resolve(id: string | undefined, options: ResolveOptions): 
 
   const refused = items.filter(({ error }) => error !== undefined)
   api.print({ dry_run: dryRun ?? false, items }, () => {
-    if (items.length > 0) printCalls(items)
+    if (items.length === 0) return printLines('No call in doubt matched, so nothing was resolved.')
+    printCalls(items)
     const done = counted(items.length - refused.length, 'call')
     printLines(
       ...refused.map((call) => `${call.id}: ${call.error?.message}`),
