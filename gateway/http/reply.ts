@@ -35,7 +35,8 @@ export function refusePending({ call, replayed }: ReplyOf<'pending'>): Response 
 }
 
 function passAnswer({ call, answer, replayed }: ReplyOf<'answer'>): Response {
-  const headers: HeaderMap = { ...answer.headers }
+  // Not a spread, whose copy V8 is slow to add fields to.
+  const headers: HeaderMap = Object.assign({}, answer.headers)
   markCall(headers, call, replayed)
   if (call.state === 'in_doubt') forbidRetry(headers)
   const hasBody = answer.status !== 204 && answer.status !== 304

@@ -12,11 +12,13 @@ export function callerOf(agent: AgentSpec): Caller {
   return { tenant: agent.tenant, agent: agent.id, user: agent.user, credential, chain: [] }
 }
 
-/** Who a bundle lets in. Keys are looked up by their hash, so timing tells nothing about them. */
+/** Who a bundle lets in. Keys are looked up by a hash, so timing tells nothing about them. */
 export class Keyring {
   readonly #source: BundleSource
   readonly #dead: ReadonlySet<string>
   readonly #agents = new Map<string, Caller>()
+  /** Saves hashing a key at every call. It has at most one entry for each agent. */
+  readonly #provenKeys = new Map<string, Caller>()
   readonly #operators = new Map<string, Operator>()
 
   /** `dead` has the fingerprints of keys that were removed or replaced. */
@@ -37,7 +39,11 @@ export class Keyring {
   }
 
   agentWithKey(secret: string): Caller | undefined {
-    return this.#agents.get(sha256(secret))
+    const known = this.#provenKeys.get(secret)
+    if (known !== undefined) return known
+    const caller = this.#agents.get(sha256(secret))
+    if (caller !== undefined) this.#provenKeys.set(secret, caller)
+    return caller
   }
 
   operatorWithKey(secret: string): Operator | undefined {

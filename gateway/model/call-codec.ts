@@ -110,7 +110,9 @@ type CallRow = [
   response?: unknown,
 ]
 
-export function encodeCall(call: Call): string {
+const NOTHING_RARE = {}
+
+function packRare(call: Call): object {
   const { caller } = call
   const rare = {
     user: caller.user,
@@ -128,6 +130,13 @@ export function encodeCall(call: Call): string {
     resends: call.resends,
     destination: call.destination,
   }
+  // JSON.stringify is slow to skip fields, and most calls have none of these.
+  for (const field in rare) if (rare[field as keyof typeof rare] !== undefined) return rare
+  return NOTHING_RARE
+}
+
+export function encodeCall(call: Call): string {
+  const { caller } = call
   return JSON.stringify(
     row([
       caller.tenant,
@@ -141,7 +150,7 @@ export function encodeCall(call: Call): string {
       call.rules,
       call.charges.map(packCharge),
       call.history.map(packEvent),
-      rare,
+      packRare(call),
       call.response && packAnswer(call.response),
     ]),
   )

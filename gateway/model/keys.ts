@@ -8,6 +8,17 @@ const MAX_PART_LENGTH = 40
 export const BUNDLE_KEY = 'bundle'
 export const CALL_ID = /^c_[0-9a-f]{24}$/
 
+export const CALL_ID_RANDOM_DIGITS = 14
+const ID_TICK_MS = 4
+const HALF = 2 ** 20
+
+/** Starts with the time, so that new calls lie side by side in the embedded ledger and dirty few pages. */
+export function callId(now: number, randomHex: string): string {
+  const ticks = Math.floor(Math.max(0, now) / ID_TICK_MS)
+  const digits = (part: number): string => (part % HALF).toString(16).padStart(5, '0')
+  return `c_${digits(Math.floor(ticks / HALF))}${digits(ticks)}${randomHex}`
+}
+
 /** Stands for every tenant in a tool's freeze. No escaped name can look like it. */
 const ALL_TENANTS = '%'
 

@@ -2,7 +2,7 @@
 
 import { LedgerUnavailable } from '../../ledger/ledger.ts'
 import type { Call } from '../../model/call.ts'
-import { pendingCountKey } from '../../model/keys.ts'
+import { CALL_ID_RANDOM_DIGITS, callId, pendingCountKey } from '../../model/keys.ts'
 import { Refusal, type RefusalCode } from '../../model/refusal.ts'
 import { ABSENT, type StepResult } from '../../model/step.ts'
 import { type Draft, USED } from '../../state/draft.ts'
@@ -60,7 +60,7 @@ export class Arrival {
     this.#context = context
     this.#request = request
     this.#trace = trace
-    this.#id = `c_${context.runtime.hex(24)}`
+    this.#id = callId(context.store.now(0), context.runtime.hex(CALL_ID_RANDOM_DIGITS))
   }
 
   async run(): Promise<Reply> {

@@ -7,6 +7,10 @@ import type { Shard } from './shard.ts'
 // A script blocks Redis while it runs, so none may be long.
 const MAX_BATCH_STEPS = 128
 const MAX_BATCH_CHARACTERS = 1_000_000
+// While Redis keeps up, a few steps leave early, so that it works on them while this process reads the next
+// requests. Otherwise calls move in convoys, and each side waits for the other.
+const EARLY_BATCH_STEPS = 8
+const MAX_EARLY_BATCHES = 6
 
 interface Waiting {
   readonly step: Step
@@ -20,7 +24,7 @@ function windsDown({ writes, versions, moves }: Step): boolean {
   return isUpdate && moves.every((move) => move.hold <= 0)
 }
 
-/** Sends the steps of one turn of the event loop to their shard as one script call. */
+/** Sends the steps of one turn of the event loop to their shard in few script calls. */
 export class StepBatcher {
   private readonly shard: Shard
   private readonly replication: Replication | undefined
@@ -37,7 +41,8 @@ export class StepBatcher {
     if (this.waiting.push(waiting) === 1) setImmediate(this.flush)
     this.characters += waiting.step.entry?.length ?? 0
     for (const { value } of waiting.step.writes) this.characters += value?.length ?? 0
-    if (this.waiting.length >= MAX_BATCH_STEPS || this.characters >= MAX_BATCH_CHARACTERS) this.flush()
+    const enough = this.sending.size < MAX_EARLY_BATCHES ? EARLY_BATCH_STEPS : MAX_BATCH_STEPS
+    if (this.waiting.length >= enough || this.characters >= MAX_BATCH_CHARACTERS) this.flush()
   }
 
   /** Also keeps a read from overtaking the steps that were asked for before it. */
