@@ -16,11 +16,14 @@ export interface UpstreamHeaders {
   readonly forwardHeaders: readonly string[]
   /** The same object each time if nothing in it varies. */
   build(principal: Principal, forwarded: HeaderValues | undefined): HeaderValues | Refusal
+  /** For each header that varies: the entry chosen and the principal's values in it, never the configured text. */
+  choicesFor(principal: Principal): readonly unknown[]
 }
 
 type Fill = (principal: Principal) => string | Refusal
 
 const TEMPLATE = /\{\s*principal\.([^{}\s]+)\s*\}/
+const OF_PRINCIPAL = /^principal\./
 const UNSENDABLE = /[^\t\x20-\x7e\x80-\xff]/
 /** Receivers trim spaces and split at commas. Escaping `%` too keeps different texts different. */
 const ESCAPED = /[^\x20-\x7e]|[%,]|^ | $/gu
@@ -60,19 +63,37 @@ export function compileHeaders(
     return headers
   }
 
-  return { forwardHeaders, build }
+  const varyingNames = varying.map(([name]) => name).sort()
+  const choicesFor = (principal: Principal): unknown[] =>
+    varyingNames.map((name) => [name, ...choiceOf(config.headers[name] as HeaderConfig, principal)])
+
+  return { forwardHeaders, build, choicesFor }
+}
+
+function selectorOf(principal: Principal, field: string): string | undefined {
+  const value = principalField(principal, field)
+  return value === undefined || typeof value === 'object' ? undefined : String(value)
+}
+
+function choiceOf(header: HeaderConfig, principal: Principal): unknown[] {
+  if (typeof header === 'string') {
+    const fields = header.split(TEMPLATE).filter((_part, at) => at % 2 === 1)
+    return fields.map((field) => principalField(principal, field))
+  }
+  const key = selectorOf(principal, header.by.replace(OF_PRINCIPAL, ''))
+  const entry = key === undefined ? undefined : named(header.values, key)
+  return [entry === undefined ? null : key, ...choiceOf(entry ?? header.default ?? '', principal)]
 }
 
 function compileHeader(header: HeaderConfig, label: string): Fill {
   if (typeof header === 'string') return compileTemplate(header, label)
-  const field = header.by.replace(/^principal\./, '')
+  const field = header.by.replace(OF_PRINCIPAL, '')
   const choices = new Map(
     Object.entries(header.values).map(([key, text]) => [key, compileTemplate(text, label)]),
   )
   const otherwise = header.default === undefined ? undefined : compileTemplate(header.default, label)
   return (principal) => {
-    const value = principalField(principal, field)
-    const key = value === undefined || typeof value === 'object' ? undefined : String(value)
+    const key = selectorOf(principal, field)
     const fill = (key === undefined ? undefined : choices.get(key)) ?? otherwise
     if (fill !== undefined) return fill(principal)
     if (key === undefined) return lacks(field, label)

@@ -66,6 +66,8 @@ export interface Upstream {
   prepare(effect: Effect): Send | Refusal
   /** Asks whether a call happened. The route may name `{call}` and arguments. */
   prepareProbe(effect: Effect, route: Route): Send | Refusal
+  /** Names the address and the account that this principal's requests reach. It holds no secret. */
+  accountOf?(principal: Principal): string
   /** A slot at once if one is free. Else a wait that is bounded and fair among agents, or `overloaded`. */
   takeSlot(agent: string): Slot | Promise<Slot | Refusal>
   /** Lets requests in flight finish. */

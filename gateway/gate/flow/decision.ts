@@ -7,6 +7,7 @@ import type { Draft } from '../../state/draft.ts'
 import type { Context } from '../context.ts'
 import type { Judgement } from '../judge/judge.ts'
 import { decided, type Remarks } from '../life/transitions.ts'
+import { destinationOf } from './destination.ts'
 import type { Launch } from './launcher.ts'
 
 /**
@@ -41,5 +42,8 @@ export function afterDecision(
       holding = approvals.some(({ hold }) => hold)
     }
   }
-  return decided(call, { judgement, step: draft.id, now, due, holding, remarks })
+  const isFirstRelease = refusal === undefined && awaiting.length === 0 && call.state !== 'in_doubt'
+  const addressed =
+    isFirstRelease && launch?.tool.spec.reconcile ? { ...call, destination: destinationOf(launch) } : call
+  return decided(addressed, { judgement, step: draft.id, now, due, holding, remarks })
 }

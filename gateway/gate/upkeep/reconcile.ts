@@ -12,6 +12,7 @@ import type { Draft } from '../../state/draft.ts'
 import type { Attempt, Upstream } from '../../upstream/upstream.ts'
 import type { Context } from '../context.ts'
 import { RELEASE_SLACK_MS } from '../flow/decision.ts'
+import { hasMoved } from '../flow/destination.ts'
 import { Seat, upstreamOf } from '../flow/launcher.ts'
 import { commit, evidenceWithoutResult, failAfterDoubt } from '../flow/outcomes.ts'
 import { Revalidation } from '../flow/revalidation.ts'
@@ -25,6 +26,21 @@ import { isDue } from './sweep.ts'
 
 const NOT_FOUND = 404
 const PUT_OFF_MS = 1000
+const MAX_WARNED = 10_000
+
+/** By gateway, the calls that it has last said to have moved. */
+const warned = new WeakMap<Context, Set<string>>()
+
+function warnOfMove(context: Context, { id, tool }: Call): void {
+  const ids = warned.get(context) ?? new Set()
+  if (ids.has(id)) return
+  if (ids.size >= MAX_WARNED) ids.clear()
+  warned.set(context, ids.add(id))
+  context.log.warn(
+    { call: id, tool },
+    'The URL, route or credential of a call in doubt has changed since it was sent, so it is not resent and a 404 does not fail it. Resolve it, or undo the change.',
+  )
+}
 
 function postpone(draft: Draft, call: Call, due: number): Call {
   const postponed = { ...call, due }
@@ -41,7 +57,7 @@ interface Probe {
   readonly upstream: Upstream
   readonly route: Route
   readonly principal: Principal
-  /** Whether `absent_after` had passed before the probe left. */
+  /** Whether `absent_after` had passed before the probe left, and it goes where the call went. */
   readonly isConclusive: boolean
 }
 
@@ -100,6 +116,7 @@ export async function putOff(context: Context, found: Stored): Promise<void> {
 export async function reconcile(context: Context, found: Stored): Promise<void> {
   const revalidation = new Revalidation(context)
   let probe: Probe | undefined
+  let isMoved = false
 
   function later(stored: Stored, draft: Draft, how: ReconcileSpec | undefined): Call {
     return postpone(draft, stored.call, nextTryAt(how, stored.call, draft.now))
@@ -111,6 +128,7 @@ export async function reconcile(context: Context, found: Stored): Promise<void> 
     bundle: Bundle,
   ): ReturnType<Revalidation['decide']> | Stored {
     probe = undefined
+    isMoved = false
     if (!isDue(stored, 'in_doubt', draft)) return stored
     draft.expect(BUNDLE_KEY, bundle.version)
     const { call } = stored
@@ -126,19 +144,22 @@ export async function reconcile(context: Context, found: Stored): Promise<void> 
 
     const upstream = upstreamOf(context, tool)
     if (upstream instanceof Refusal) return later(stored, draft, how)
+    const principal = lastKnownPrincipal(bundle, call.caller, draft)
+    isMoved = hasMoved(call, { tool, upstream, principal })
     if (how.kind === 'probe') {
-      const principal = lastKnownPrincipal(bundle, call.caller, draft)
-      probe = { tool, upstream, route: how.route, principal, isConclusive }
+      probe = { tool, upstream, route: how.route, principal, isConclusive: isConclusive && !isMoved }
       return postpone(draft, call, draft.now + upstream.timeoutMs + 2 * RELEASE_SLACK_MS)
     }
     const startBy = lastResendAt(call, how.withinMs, upstream.timeoutMs)
     if (draft.hasPassed(startBy)) return later(stored, draft, undefined)
+    if (isMoved) return later(stored, draft, how)
     const resent = { ...call, resends: (call.resends ?? 0) + 1 }
     const planned = revalidation.decide(stored, resent, draft, bundle, { cause: 'resend' }, startBy)
     return planned instanceof Refusal ? later(stored, draft, how) : planned
   }
 
   const turn = await revalidation.run(found, takeTurn)
-  if (probe !== undefined && !(turn instanceof Refusal) && isWritten(turn))
-    await runProbe(context, turn, probe)
+  if (turn instanceof Refusal || !isWritten(turn)) return
+  if (isMoved) warnOfMove(context, turn.call)
+  if (probe !== undefined) await runProbe(context, turn, probe)
 }

@@ -1,7 +1,9 @@
 import { Pool } from 'undici'
 import type { HttpUpstreamConfig, Limits } from '../../config/config.ts'
 import type { Route, ToolSpec } from '../../model/bundle-source.ts'
+import type { Principal } from '../../model/principal.ts'
 import { Refusal } from '../../model/refusal.ts'
+import { accountAt, addressOf } from '../account.ts'
 import { compileHeaders, type HeaderValues, type UpstreamHeaders } from '../headers.ts'
 import { Slots } from '../slots.ts'
 import type { Effect, Send, Slot, Upstream } from '../upstream.ts'
@@ -19,6 +21,7 @@ export class HttpUpstream implements Upstream {
   readonly timeoutMs: number
   readonly forwardHeaders: readonly string[]
   private readonly base: URL
+  private readonly address: string
   private readonly maxBytes: number
   private readonly headers: UpstreamHeaders
   private readonly slots: Slots
@@ -28,6 +31,7 @@ export class HttpUpstream implements Upstream {
 
   constructor(config: HttpUpstreamConfig, limits: Limits) {
     this.base = new URL(config.url)
+    this.address = addressOf(config.url)
     this.timeoutMs = config.timeoutMs
     this.maxBytes = limits.responseBytes
     this.headers = compileHeaders(config)
@@ -55,6 +59,10 @@ export class HttpUpstream implements Upstream {
   /** Without the call's key, which an upstream might otherwise bind to the probe's answer. */
   prepareProbe(effect: Effect, route: Route): Send | Refusal {
     return this.sender(effect, this.templateOf(route).forProbe(effect.callId, effect.args), undefined)
+  }
+
+  accountOf(principal: Principal): string {
+    return accountAt(this.address, this.headers, principal)
   }
 
   takeSlot(agent: string): Slot | Promise<Slot | Refusal> {

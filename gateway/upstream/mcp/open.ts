@@ -1,6 +1,8 @@
 import type { Limits, McpUpstreamConfig } from '../../config/config.ts'
+import type { Principal } from '../../model/principal.ts'
 import { Refusal } from '../../model/refusal.ts'
 import type { Log } from '../../telemetry/log.ts'
+import { accountAt, addressOf } from '../account.ts'
 import { compileHeaders, type HeaderValues, type UpstreamHeaders } from '../headers.ts'
 import { Slots } from '../slots.ts'
 import type { Attempt, Effect, Send, SendOptions, Slot, Upstream } from '../upstream.ts'
@@ -25,6 +27,7 @@ class McpUpstream implements Upstream {
   readonly timeoutMs: number
   readonly forwardHeaders: readonly string[]
   private readonly name: string
+  private readonly address: string
   private readonly isHttp: boolean
   private readonly headers: UpstreamHeaders
   private readonly slots: Slots
@@ -37,6 +40,8 @@ class McpUpstream implements Upstream {
   constructor(config: McpUpstreamConfig, limits: Limits, log: Log) {
     const { name: upstream, mcp, timeoutMs } = config
     this.name = upstream
+    // A command's arguments and environment may hold secrets.
+    this.address = 'url' in mcp ? addressOf(mcp.url) : mcp.command
     this.timeoutMs = timeoutMs
     this.isHttp = 'url' in mcp
     this.headers = compileHeaders(config)
@@ -73,6 +78,10 @@ class McpUpstream implements Upstream {
       'invalid_arguments',
       `Upstream "${this.name}" speaks MCP, and a probe needs an HTTP route.`,
     )
+  }
+
+  accountOf(principal: Principal): string {
+    return accountAt(this.address, this.headers, principal)
   }
 
   takeSlot(agent: string): Slot | Promise<Slot | Refusal> {
