@@ -3,6 +3,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
+import { parse, stringify } from 'yaml'
 import { writeFiles } from '../support/after-test.ts'
 import { PERMIT_ALL, stores } from '../support/gateway.ts'
 import { debit, journalOf, startBank } from '../support/live-bank.ts'
@@ -88,6 +89,28 @@ describe.each(stores)('on $name', (store) => {
 
     await expect.poll(rulesAt(gateway)).toEqual(['limit:team_spend'])
     expect(amounts()).toEqual([])
+  })
+
+  it('does not publish by itself what looks half written, but does when told to', async () => {
+    const { gateway, olga } = await start()
+    const yaml = readFileSync(gateway.configFile, 'utf8')
+    const errors = () => logged(gateway, /reload was refused/)().flatMap((line) => line.errors)
+    const cuts = [
+      [{ 'holdgate.yaml': stringify({ ...parse(yaml), agents: undefined }) }, /all agents.*holdgate reload/s],
+      [{ 'holdgate.yaml': stringify({ ...parse(yaml), operators: undefined }) }, /all operators/],
+      [{ 'holdgate.yaml': yaml, 'rules.cedar': '\n' }, /^rules\.cedar.*is empty/],
+    ]
+
+    for (const [files, error] of cuts) {
+      writeFiles(gateway.folder, files)
+      await expect.poll(errors).toContainEqual(expect.stringMatching(error))
+      expect(await rulesAt(gateway)()).toEqual(['first'])
+    }
+    expect((await olga.post('/v1/reload')).body).toMatchObject({ changed: true, generation: 2 })
+
+    // A file that was published empty holds nothing back.
+    gateway.write({ policy: '\n', config: { agents: { bob: { attributes: { team: 'research' } } } } })
+    await expect.poll(async () => (await debit(gateway.agent(), 1)).status).toBe(401)
   })
 
   it('reloads on SIGHUP, and lives through one with bad files', async () => {

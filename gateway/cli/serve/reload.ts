@@ -4,6 +4,7 @@ import type { Core, Publication } from '../../gate/api.ts'
 import { ConfigError, describeDiagnostic } from '../../model/diagnostic.ts'
 import type { Log } from '../../telemetry/log.ts'
 import { located } from '../diagnostics.ts'
+import { refuseIfCutShort } from './cut-short.ts'
 import type { LiveSettings } from './live-settings.ts'
 
 export interface Reloaded extends Publication {
@@ -14,8 +15,11 @@ export interface Reloaded extends Publication {
 export interface ReloadCause {
   /** For the journal: an operator's id, or what set the reload off. */
   readonly by: string
-  /** Keeps a file that was merely touched from undoing what another gateway has published since. */
-  readonly onlyIfEdited?: boolean | undefined
+  /**
+   * Nobody asked for it. So a file that was merely touched does not undo what another gateway has published
+   * since, and one that looks half written is refused.
+   */
+  readonly byWatcher?: boolean | undefined
 }
 
 /** Rejects with ConfigError or LedgerUnavailable, after logging why. */
@@ -54,10 +58,12 @@ export function createReload({ started, load, core, settings, log }: Parts): Rel
   let lastRead = started.bundle
   let queue: Promise<unknown> = Promise.resolve()
 
-  async function reload({ by, onlyIfEdited }: ReloadCause): Promise<Reloaded> {
+  async function reload({ by, byWatcher }: ReloadCause): Promise<Reloaded> {
     const config = load()
+    const isUnedited = byWatcher && isDeepStrictEqual(config.bundle, lastRead)
+    if (byWatcher && !isUnedited) refuseIfCutShort(config, core.bundle().source)
     const publication = await settings.change(config, async () =>
-      onlyIfEdited && isDeepStrictEqual(config.bundle, lastRead)
+      isUnedited
         ? { generation: core.bundle().generation, changed: false }
         : located(config, () => core.publish(config.bundle, by)),
     )

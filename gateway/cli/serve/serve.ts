@@ -58,7 +58,7 @@ export async function serve(options: ServeOptions, guest?: Guest): Promise<void>
 
   if (options.watch) {
     files.watch(() =>
-      gateway.reload({ by: 'file change', onlyIfEdited: true }).then(
+      gateway.reload({ by: 'file change', byWatcher: true }).then(
         () => 'done',
         (error) => (error instanceof ConfigError ? 'done' : 'retry'),
       ),
