@@ -2,7 +2,7 @@
 
 import type { CallToolResult } from '@modelcontextprotocol/server'
 import type { Reply } from '../gate/api.ts'
-import type { Answer } from '../model/answer.ts'
+import { type Answer, isSuccess } from '../model/answer.ts'
 import type { Call } from '../model/call.ts'
 import { Refusal } from '../model/refusal.ts'
 import { adviceFor, doubtAdvice } from './advice.ts'
@@ -111,10 +111,6 @@ export function callResult(call: Call): CallToolResult {
     default:
       return refused(refusal?.code ?? 'denied', refusal?.message ?? endingOf(call))
   }
-}
-
-function isSuccess({ status, mcp }: Answer): boolean {
-  return status >= 200 && status <= 299 && mcp?.isError !== true
 }
 
 function endingOf({ state, history }: Call): string {

@@ -7,3 +7,7 @@ export interface Answer {
   /** Set exactly when the upstream speaks MCP. */
   readonly mcp?: { readonly isError: boolean } | undefined
 }
+
+export function isSuccess({ status, mcp }: Answer): boolean {
+  return mcp === undefined ? status >= 200 && status < 300 : !mcp.isError
+}

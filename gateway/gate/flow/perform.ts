@@ -1,12 +1,13 @@
 // Sends the effect of a call that this gateway has just released, and settles it.
 
 import { PassThrough, pipeline, type Readable } from 'node:stream'
+import { isSuccess } from '../../model/answer.ts'
 import type { Call } from '../../model/call.ts'
 import type { CallTrace } from '../../telemetry/observer.ts'
 import type { Attempt, Progress } from '../../upstream/upstream.ts'
 import type { Reply } from '../api.ts'
 import type { Context } from '../context.ts'
-import { isSuccess, stateAfter } from '../life/settlement.ts'
+import { stateAfter } from '../life/settlement.ts'
 import type { Launch, Seat } from './launcher.ts'
 import { replyFor } from './replies.ts'
 import { settle } from './settle.ts'

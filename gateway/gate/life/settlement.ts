@@ -2,7 +2,7 @@
 
 import { Missing, type Scope } from '../../arguments/expression.ts'
 import type { Tool } from '../../bundle/tool.ts'
-import type { Answer } from '../../model/answer.ts'
+import { type Answer, isSuccess } from '../../model/answer.ts'
 import type { ToolSpec } from '../../model/bundle-source.ts'
 import { type Call, type Charge, firstEvent } from '../../model/call.ts'
 import type { Draft } from '../../state/draft.ts'
@@ -13,10 +13,6 @@ import { factKey } from '../judge/judge.ts'
 import { isEffect } from './holds.ts'
 
 const REQUEST_TIMEOUT = 408
-
-export function isSuccess({ status, mcp }: Answer): boolean {
-  return mcp === undefined ? status >= 200 && status < 300 : !mcp.isError
-}
 
 function isRefusal({ refusals = ['4xx'] }: ToolSpec, { status, mcp }: Answer): boolean {
   if (mcp !== undefined) return refusals.includes('isError')

@@ -2,6 +2,7 @@
 
 import type { Bundle } from '../../bundle/bundle.ts'
 import type { Tool } from '../../bundle/tool.ts'
+import { isSuccess } from '../../model/answer.ts'
 import type { ReconcileSpec, Route } from '../../model/bundle-source.ts'
 import type { Call } from '../../model/call.ts'
 import { BUNDLE_KEY } from '../../model/keys.ts'
@@ -21,7 +22,6 @@ import { storedArgs } from '../judge/recorded.ts'
 import { lastKnownPrincipal } from '../judge/standing.ts'
 import { rescheduleCall } from '../life/record-call.ts'
 import { conclusiveAt, lastResendAt, nextTryAt } from '../life/schedule.ts'
-import { isSuccess } from '../life/settlement.ts'
 import { isDue } from './sweep.ts'
 
 const NOT_FOUND = 404
