@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import type { Command } from 'commander'
 import { configOption, durationArgument } from '../options.ts'
 import type { ServeOptions } from '../serve/serve.ts'
@@ -15,6 +16,8 @@ export function register(program: Command): void {
     )
     .option('--json', 'print the addresses on standard output once they are open')
     .action(async (options: ServeOptions) => {
+      // Under load, V8 would let garbage pile up to four times what is in use before collecting it.
+      setFlagsFromString('--heap-growing-percent=50')
       const { serve } = await import('../serve/serve.ts')
       await serve(options)
       // An upstream that outlasted the drain must not keep the process alive.
