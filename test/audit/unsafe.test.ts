@@ -8,12 +8,13 @@ import { holdsOf } from '../../gateway/gate/life/holds.ts'
 import { recordCall } from '../../gateway/gate/life/record-call.ts'
 import { arrived, committed, decided } from '../../gateway/gate/life/transitions.ts'
 import type { Call } from '../../gateway/model/call.ts'
+import { sha256 } from '../../gateway/model/digest.ts'
 import type { Caller } from '../../gateway/model/principal.ts'
 import { randomHex } from '../../gateway/model/random.ts'
 import { NEVER, type Step } from '../../gateway/model/step.ts'
 import { Draft } from '../../gateway/state/draft.ts'
 import { recordedView } from '../../gateway/state/view.ts'
-import { bankConfig, keyOf, PERMIT_ALL, startTestGateway, stores } from '../support/gateway.ts'
+import { bankConfig, keyOf, keyOf, PERMIT_ALL, startTestGateway, stores } from '../support/gateway.ts'
 import { move, step } from '../support/ledger.ts'
 import type { TestStore } from '../support/stores.ts'
 import { startUpstream } from '../support/upstream.ts'
@@ -152,7 +153,8 @@ describe.each(stores)('on $name', (store) => {
     const { write, decide, findings } = await start(store)
     const { call, step } = await decide(30)
     await write(step)
-    const votes = [{ operator: 'olga', digest: call.awaiting?.[0].digest as string }]
+    const key = sha256(keyOf('olga')).slice(0, 16)
+    const votes = [{ operator: 'olga', digest: call.awaiting?.[0].digest as string, key }]
     await write((await decide(30, call, { stage: 'approval', votes })).step)
 
     expect(await findings()).toEqual([
