@@ -1,7 +1,7 @@
 import { type Contender, scrape } from './contender.ts'
 import { type Traffic, wrk } from './wrk.ts'
 
-export const WARM_UP_SECONDS = 2
+export const WARM_UP_SECONDS = 4
 
 /** One timed run. The figures "a call" are divided by the debits that the bank received. */
 export interface Run {

@@ -48,7 +48,7 @@ async function raceThrough(contender: Contender): Promise<number> {
 }
 
 async function compare(rig: Rig, session: Session, delayMs: number): Promise<Results> {
-  const seconds = session.seconds ?? 3
+  const seconds = session.seconds ?? 4
   const [bank, redis] = await Promise.all([startBank(rig, delayMs), startRedis(rig)])
   const gateways = await Promise.all([
     startGateway(rig, session, { label: 'holdgate, Redis', bank, redis }),

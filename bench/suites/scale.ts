@@ -44,7 +44,7 @@ async function compare(rig: Rig, session: Session, seconds: number, pair: Pair):
 }
 
 export const scale: Suite = async (session) => {
-  const seconds = session.seconds ?? 2
+  const seconds = session.seconds ?? 3
   const rows: string[][] = []
   for (const pair of pairs(session, seconds)) {
     console.error(`Measuring: ${pair.name}`)
