@@ -109,7 +109,7 @@ it('settles, reads and prunes on a full Redis, and takes on nothing new', async 
   expect((await ledger.apply(0, spend(1))).kind).toBe('applied')
 })
 
-it('sends the steps of one turn as one script call, and finishes them as it closes', async () => {
+it('sends the steps of one turn in a few script calls, and finishes them as it closes', async () => {
   const redis = await during(startRedis())
   const ledger = await open(redis.store)
   await redis.client.config('RESETSTAT')
@@ -118,8 +118,10 @@ it('sends the steps of one turn as one script call, and finishes them as it clos
   await ledger.close()
 
   expect((await results).at(-1)).toMatchObject({ kind: 'applied', seq: 100 })
-  expect((await redis.client.info('commandstats')).match(/cmdstat_eval\w*:calls=\d+/g)).toEqual([
+  // Six early batches of eight, and then the rest.
+  expect((await redis.client.info('commandstats')).match(/cmdstat_eval\w*:calls=\d+/g)?.sort()).toEqual([
     'cmdstat_eval:calls=1',
+    'cmdstat_evalsha:calls=6',
   ])
   await expect(ledger.apply(0, spend(1))).rejects.toMatchObject(NOT_APPLIED)
 })
