@@ -20,7 +20,12 @@ tests:
       - { agent: coder, call: read_text_file, args: { path: /workspace/.env }, expect: committed }
       - { agent: reviewer, call: post_comment, args: *comment, expect: committed }
       - wait: 23h
-      - { agent: coder, call: post_comment, args: *comment, expect: { state: denied, rules: [no-posting-after-secrets] } }
+      - {
+          agent: coder,
+          call: post_comment,
+          args: *comment,
+          expect: { state: denied, rules: [no-posting-after-secrets] },
+        }
       - wait: 2h
       - { agent: coder, call: post_comment, args: *comment, expect: committed }
 
@@ -31,7 +36,12 @@ tests:
         args: { path: /workspace/secrets/deploy.key }
         upstream: slow
         expect: released
-      - { agent: coder, call: post_comment, args: *comment, expect: { state: denied, rules: [no-posting-after-secrets] } }
+      - {
+          agent: coder,
+          call: post_comment,
+          args: *comment,
+          expect: { state: denied, rules: [no-posting-after-secrets] },
+        }
 
   - name: every kind of secret counts
     steps:
@@ -46,10 +56,27 @@ tests:
         call: merge
         args: &merge { number: 7, sha: &sha aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa }
         expect: { state: denied, rules: [merge-after-tests] }
-      - { agent: coder, call: check_tests, args: { sha: *sha }, upstream: { body: { state: failure } }, expect: committed }
+      - {
+          agent: coder,
+          call: check_tests,
+          args: { sha: *sha },
+          upstream: { body: { state: failure } },
+          expect: committed,
+        }
       - { agent: coder, call: merge, args: *merge, expect: denied }
-      - { agent: coder, call: check_tests, args: { sha: *sha }, upstream: { body: { state: success } }, expect: committed }
-      - { agent: coder, call: merge, args: { number: 7, sha: bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb }, expect: denied }
+      - {
+          agent: coder,
+          call: check_tests,
+          args: { sha: *sha },
+          upstream: { body: { state: success } },
+          expect: committed,
+        }
+      - {
+          agent: coder,
+          call: merge,
+          args: { number: 7, sha: bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb },
+          expect: denied,
+        }
       - { agent: coder, call: merge, args: *merge, expect: committed }
       - wait: 1h
       - { agent: coder, call: merge, args: *merge, expect: { state: denied, rules: [merge-after-tests] } }
@@ -63,26 +90,66 @@ tests:
       - { agent: coder, call: read_text_file, args: { path: *file }, expect: committed }
       - { agent: reviewer, call: read_text_file, args: { path: *file }, expect: committed }
       - { agent: reviewer, call: edit_file, args: *edit, expect: committed }
-      - { agent: coder, call: edit_file, args: *edit, expect: { state: denied, rules: [edit-current-version] } }
+      - {
+          agent: coder,
+          call: edit_file,
+          args: *edit,
+          expect: { state: denied, rules: [edit-current-version] },
+        }
       - { agent: coder, call: write_file, args: { path: *file, content: C }, expect: denied }
       - { agent: coder, call: read_text_file, args: { path: *file }, expect: committed }
       - { agent: coder, call: edit_file, args: *edit, expect: committed }
 
   - name: a read that overlaps a write does not count as the current version
     steps:
-      - { agent: reviewer, call: write_file, args: { path: *file, content: A }, upstream: slow, as: write, expect: released }
+      - {
+          agent: reviewer,
+          call: write_file,
+          args: { path: *file, content: A },
+          upstream: slow,
+          as: write,
+          expect: released,
+        }
       - { agent: coder, call: read_text_file, args: { path: *file }, expect: committed }
       - { finish: ok, of: write, expect: committed }
-      - { agent: coder, call: edit_file, args: *edit, expect: { state: denied, rules: [edit-current-version] } }
+      - {
+          agent: coder,
+          call: edit_file,
+          args: *edit,
+          expect: { state: denied, rules: [edit-current-version] },
+        }
 
   - name: nor does a read that overlaps a write whose answer was lost
     steps:
-      - { agent: coder, call: read_text_file, args: { path: *file }, upstream: slow, as: read, expect: released }
-      - { agent: reviewer, call: write_file, args: { path: *file, content: A }, upstream: timeout, expect: in_doubt }
+      - {
+          agent: coder,
+          call: read_text_file,
+          args: { path: *file },
+          upstream: slow,
+          as: read,
+          expect: released,
+        }
+      - {
+          agent: reviewer,
+          call: write_file,
+          args: { path: *file, content: A },
+          upstream: timeout,
+          expect: in_doubt,
+        }
       - { finish: ok, of: read, expect: committed }
-      - { agent: coder, call: edit_file, args: *edit, expect: { state: denied, rules: [one-write-at-a-time] } }
+      - {
+          agent: coder,
+          call: edit_file,
+          args: *edit,
+          expect: { state: denied, rules: [one-write-at-a-time] },
+        }
       - wait: 1m
-      - { agent: coder, call: edit_file, args: *edit, expect: { state: denied, rules: [edit-current-version] } }
+      - {
+          agent: coder,
+          call: edit_file,
+          args: *edit,
+          expect: { state: denied, rules: [edit-current-version] },
+        }
 
   - name: a lost answer to an edit locks the file for a minute only
     steps:

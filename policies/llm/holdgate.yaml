@@ -44,8 +44,7 @@ tools:
         tool_choice: {}
         parallel_tool_calls: { type: boolean }
     charges:
-      user_spend: &cost
-        # The prompt's tokens are not known in advance, so hold a full context window.
+      user_spend: &cost # The prompt's tokens are not known in advance, so hold a full context window.
         amount: 128000 * 0.15 + args.max_completion_tokens * 0.6
         settle: result.usage.prompt_tokens * 0.15 + result.usage.completion_tokens * 0.6
       total_spend: *cost

@@ -8,7 +8,12 @@ tests:
     steps:
       - agent: assistant
         call: chat
-        args: &chat { model: gpt-4o-mini, max_completion_tokens: 1000, messages: [{ role: user, content: Hello }] }
+        args:
+          &chat {
+            model: gpt-4o-mini,
+            max_completion_tokens: 1000,
+            messages: [{ role: user, content: Hello }],
+          }
         upstream: slow
         expect: { state: released, meters: { user_spend: { user-1: { held: 19800 } } } }
       - finish: { body: { usage: { prompt_tokens: 200, completion_tokens: 50 } } }
@@ -16,7 +21,12 @@ tests:
 
   - name: an answer without usage books the whole hold, and so does a lost one
     steps:
-      - { agent: assistant, call: chat, args: *chat, expect: { state: committed, meters: { total_spend: 19800 } } }
+      - {
+          agent: assistant,
+          call: chat,
+          args: *chat,
+          expect: { state: committed, meters: { total_spend: 19800 } },
+        }
       - { agent: assistant, call: chat, args: *chat, upstream: timeout, expect: in_doubt }
       - { wait: 15m, expect: { state: committed, meters: { total_spend: { committed: 39600, held: 0 } } } }
 
@@ -34,7 +44,12 @@ tests:
     start:
       spent: { total_spend: 499990000 }
     steps:
-      - { agent: other-assistant, call: chat, args: *chat, expect: { state: denied, rules: [limit:total_spend] } }
+      - {
+          agent: other-assistant,
+          call: chat,
+          args: *chat,
+          expect: { state: denied, rules: [limit:total_spend] },
+        }
 
   - name: a user makes 120 requests in any minute, even if they fail
     steps:
@@ -52,7 +67,12 @@ tests:
 
   - name: nothing may raise the price
     steps:
-      - { agent: assistant, call: chat, args: { <<: *chat, model: gpt-4o }, expect: { state: denied, rules: [priced-model] } }
+      - {
+          agent: assistant,
+          call: chat,
+          args: { <<: *chat, model: gpt-4o },
+          expect: { state: denied, rules: [priced-model] },
+        }
       - { agent: assistant, call: chat, args: { <<: *chat, n: 8 }, expect: { code: invalid_arguments } }
 
   - name: a stream must report its usage

@@ -23,7 +23,12 @@ tests:
       spent: { team_purchases: { facilities: 4975700 } }
     steps:
       - { agent: buyer, call: place_order, args: *small, expect: committed }
-      - { agent: buyer, call: place_order, args: *small, expect: { state: denied, rules: [limit:team_purchases] } }
+      - {
+          agent: buyer,
+          call: place_order,
+          args: *small,
+          expect: { state: denied, rules: [limit:team_purchases] },
+        }
 
   - name: one line in another category refuses the whole order
     steps:
@@ -93,7 +98,8 @@ tests:
       - { approve: controller, expect: pending }
       - wait: 7h
       - approve: manager
-        expect: { state: denied, rules: [business-hours], sent: 0, meters: { team_purchases: { facilities: 0 } } }
+        expect:
+          { state: denied, rules: [business-hours], sent: 0, meters: { team_purchases: { facilities: 0 } } }
 
   - name: nor does one whose vendor changed its bank details meanwhile
     steps:
@@ -108,4 +114,5 @@ tests:
       - { approve: controller, of: order, expect: pending }
       - approve: manager
         of: order
-        expect: { state: denied, rules: [verified-vendor], sent: 1, meters: { team_purchases: { facilities: 0 } } }
+        expect:
+          { state: denied, rules: [verified-vendor], sent: 1, meters: { team_purchases: { facilities: 0 } } }

@@ -60,7 +60,12 @@ tests:
         call: refund
         args: { order: A-1, amount: 100 }
         expect: { code: idempotency_conflict }
-      - { agent: support-agent, call: refund, args: { order: a-1, amount: 100 }, expect: { code: invalid_arguments } }
+      - {
+          agent: support-agent,
+          call: refund,
+          args: { order: a-1, amount: 100 },
+          expect: { code: invalid_arguments },
+        }
       - wait: 400d
       - agent: support-agent
         call: refund
