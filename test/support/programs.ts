@@ -3,12 +3,13 @@
 import { execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { cpSync, existsSync } from 'node:fs'
-import { type AddressInfo, connect, createServer } from 'node:net'
+import { connect } from 'node:net'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect } from 'vitest'
 import { afterTest, tempFolder } from './after-test.ts'
 import { root } from './build.ts'
+import { freePort } from './ports.ts'
 
 interface Place {
   cwd?: string
@@ -58,10 +59,8 @@ export const accepts = (port: number) =>
 
 /** Gives each port a free one, and moves text that names it, on any host, to loopback. */
 export async function movePorts(...ports: number[]) {
-  const servers = ports.map(() => createServer().listen(0, '127.0.0.1'))
-  await Promise.all(servers.map((server) => once(server, 'listening')))
-  const to = Object.fromEntries(ports.map((port, at) => [port, (servers[at].address() as AddressInfo).port]))
-  await Promise.all(servers.map((server) => once(server.close(), 'close')))
+  const to: Record<string, number> = {}
+  for (const port of ports) to[port] = await freePort()
   const named = new RegExp(`(\\w[\\w.-]*:)?\\b(${ports.join('|')})\\b`, 'g')
   return {
     to,
