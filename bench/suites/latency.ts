@@ -29,9 +29,10 @@ export const latency: Suite = (session) =>
     const rate = Math.round((await measure(bare, warmUp)).rate / 2)
     // This process sends the load, so it needs warming too.
     await openLoop(bare, rate, 1)
-    const [bareRuns = [], gatewayRuns = []] = await interleave([bare, gateway], rounds, (contender) =>
-      openLoop(contender, rate, seconds),
-    )
+    const [bareRuns = [], gatewayRuns = []] = await interleave([bare, gateway], rounds, async (contender) => {
+      await redis.quiet()
+      return openLoop(contender, rate, seconds)
+    })
 
     const row = (label: string, runs: readonly OpenLoopResult[]): string[] => [
       label,
