@@ -109,6 +109,9 @@ async function calm(stage: Stage, operators: Operators): Promise<void> {
 
 /** Stops the gateways' own rounds, so that the clock can leap past retention. */
 async function outlastRetention({ world, fleet }: Stage): Promise<void> {
+  // An outcome that a gateway carried across the leap would find its call deleted, and be booked again by design.
+  for (const { host, core } of fleet.serving) host.after(0, () => core?.upkeep())
+  await world.sleep(1000)
   for (const { host } of fleet.serving) host.pause(RETENTION.callsMs)
   await world.sleep(RETENTION.callsMs + 100)
   await fleet.ask((core) => core.upkeep())
