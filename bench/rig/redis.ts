@@ -1,7 +1,6 @@
-import { once } from 'node:events'
-import { type AddressInfo, createServer } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Redis } from 'ioredis'
+import { freePort } from '../../test/support/ports.ts'
 import { ensureRedis } from './programs.ts'
 import type { Rig } from './rig.ts'
 
@@ -12,15 +11,6 @@ export interface RedisServer {
   storedBytes(): Promise<number>
   /** Waits out a rewrite of the AOF, which would take a core from the next contender. */
   quiet(): Promise<void>
-}
-
-/** Redis takes port 0 to mean no TCP at all. */
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const { port } = server.address() as AddressInfo
-  await once(server.close(), 'close')
-  return port
 }
 
 export async function startRedis(rig: Rig): Promise<RedisServer> {

@@ -4,7 +4,7 @@
 import { unescape as unescapeUrl } from 'node:querystring'
 import { distance } from 'fastest-levenshtein'
 import type { JsonSchema } from '../model/bundle-source.ts'
-import type { JsonValue } from '../model/json.ts'
+import { isMap, type JsonValue } from '../model/json.ts'
 import { suggest } from '../model/suggest.ts'
 import {
   compilePattern,
@@ -49,10 +49,6 @@ export interface CleanSchema {
 type Written = Record<string, unknown>
 
 const CONSTRAINTS = [...KEYWORD_KINDS].filter(([, kind]) => kind !== 'annotation').map(([name]) => name)
-
-function isMap(value: unknown): value is Written {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
 
 function fail(path: Path, problem: string): never {
   throw new Error(`${showPath(['input', ...path])} ${problem}`)

@@ -1,7 +1,8 @@
 // `${NAME}` and `${NAME:-default}` inside values.
 
 import { sha256 } from '../model/digest.ts'
-import { isMap, type Path, type Problems } from './problems.ts'
+import { isMap } from '../model/json.ts'
+import type { Path, Problems } from './problems.ts'
 
 export interface EnvironmentOptions {
   readonly env?: Readonly<Record<string, string | undefined>> | undefined

@@ -15,7 +15,3 @@ export class Problems {
     this.warnings.push({ path, message, suggestion })
   }
 }
-
-export function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}

@@ -2,9 +2,10 @@
 
 import { dirname } from 'node:path'
 import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
+import { isMap } from '../model/json.ts'
 import { type EnvironmentOptions, interpolate } from './environment.ts'
 import { type Files, resolveWritten } from './files.ts'
-import { isMap, type Path, Problems } from './problems.ts'
+import { type Path, Problems } from './problems.ts'
 import { YamlFile } from './yaml-file.ts'
 
 export const NAMED_SECTIONS = ['upstreams', 'meters', 'facts', 'approvals', 'tools', 'agents', 'operators']

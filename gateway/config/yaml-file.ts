@@ -2,7 +2,8 @@
 
 import * as yaml from 'yaml'
 import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
-import { isMap, type Path } from './problems.ts'
+import { isMap } from '../model/json.ts'
+import type { Path } from './problems.ts'
 
 const MAX_DEPTH = 200
 const MAX_VALUES_THROUGH_ALIASES = 1_000_000

@@ -24,6 +24,11 @@ export function isOpen(state: CallState): state is OpenState {
   return state === 'pending' || state === 'released' || state === 'in_doubt'
 }
 
+/** The one index of the ledger that lists a call in this state. */
+export function indexOf(state: CallState): OpenState | 'ended' {
+  return isOpen(state) ? state : 'ended'
+}
+
 /** A token's sub-budget is one count that lasts as long as the token's record. */
 export type ChargeWindow = Window | { readonly kind: 'until'; readonly at: number }
 

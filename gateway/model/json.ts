@@ -20,6 +20,11 @@ export interface Args {
   readonly text: string
 }
 
+/** For parsed YAML or plain JSON, which holds no RawNumber. */
+export function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
 export function isJsonObject(value: JsonValue | undefined): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof RawNumber)
 }

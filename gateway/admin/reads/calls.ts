@@ -2,7 +2,7 @@
 
 import { z } from 'zod'
 import type { IndexItem, Ledger } from '../../ledger/ledger.ts'
-import { CALL_STATES, type Call, type CallState, isOpen, type OpenState } from '../../model/call.ts'
+import { CALL_STATES, type Call, type CallState, indexOf, type OpenState } from '../../model/call.ts'
 import { decodeCall } from '../../model/call-codec.ts'
 import { CALL_ID } from '../../model/keys.ts'
 import { type Page, type PageRequest, readCursor, SCAN_LIMIT, shardsOf, writeCursor } from './page.ts'
@@ -26,10 +26,6 @@ interface Found extends IndexItem {
   /** Undefined when the call has been deleted, or has moved to another index, since it was listed. */
   readonly call: Call | undefined
   readonly size: number
-}
-
-function indexOf(state: CallState): CallIndex {
-  return isOpen(state) ? state : 'ended'
 }
 
 /** The next calls of an index, over all the shards in one order. */

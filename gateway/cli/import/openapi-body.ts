@@ -1,6 +1,7 @@
 // An operation's request body, as top-level arguments.
 
-import { isPart, listOf, type OpenApiDocument, type Part, partOf, Unsupported } from './openapi-document.ts'
+import { isMap } from '../../model/json.ts'
+import { listOf, type OpenApiDocument, type Part, partOf, Unsupported } from './openapi-document.ts'
 import type { SchemaConverter } from './openapi-schema.ts'
 
 export interface Body {
@@ -27,7 +28,7 @@ export function emptyBody(encoding: Body['encoding']): Body {
 
 /** Undeclared arguments are refused anyway, so nothing is lost with `additionalProperties: false`. */
 function besideParameters(schema: unknown, keys: Set<string>): unknown {
-  if (!isPart(schema)) return schema
+  if (!isMap(schema)) return schema
   for (const key of Object.keys(partOf(schema.properties))) keys.add(key)
   const kept = Object.entries(schema).flatMap(([keyword, value]) => {
     const closes = value === false && /^(?:additional|unevaluated)Properties$/.test(keyword)

@@ -4,6 +4,7 @@ import { dirname, resolve } from 'node:path'
 import { unescape as unescapeUrl } from 'node:querystring'
 import { parse, YAMLError } from 'yaml'
 import { causeOf, readTextFile } from '../../config/text-file.ts'
+import { isMap } from '../../model/json.ts'
 import { EXIT_USAGE, Failure } from '../failure.ts'
 
 export type Part = Record<string, unknown>
@@ -13,12 +14,8 @@ export class Unsupported extends Error {}
 
 const URL_SCHEME = /^[a-z][a-z0-9+.-]+:/i
 
-export function isPart(value: unknown): value is Part {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
 export function partOf(value: unknown): Part {
-  return isPart(value) ? value : {}
+  return isMap(value) ? value : {}
 }
 
 export function listOf(value: unknown): unknown[] {
@@ -50,7 +47,7 @@ function shortCause(error: unknown): string {
 function checkVersion(root: unknown, file: string): Part {
   const { openapi, swagger } = partOf(root)
   const version = textOf(openapi ?? swagger)
-  if (isPart(root) && /^3(?:$|\.[01](?:$|\.))/.test(version ?? '')) return root
+  if (isMap(root) && /^3(?:$|\.[01](?:$|\.))/.test(version ?? '')) return root
   const problem =
     version === undefined
       ? 'is not an OpenAPI description: it has no "openapi" key.'
@@ -121,7 +118,7 @@ export class OpenApiDocument {
     // A set grows while it is walked, and takes each of YAML's aliases once.
     const nodes = new Set([data])
     for (const node of nodes) {
-      if (isPart(node) && typeof node.$ref === 'string') this.#origins.set(node, file)
+      if (isMap(node) && typeof node.$ref === 'string') this.#origins.set(node, file)
       for (const child of Object.values(node ?? {})) if (typeof child === 'object') nodes.add(child)
     }
     this.#files.set(file, data)

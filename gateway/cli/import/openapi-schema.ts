@@ -1,15 +1,8 @@
 // Turns OpenAPI's schemas into plain JSON Schema for one tool's `input`.
 
 import { KEYWORD_KINDS } from '../../arguments/schema-keywords.ts'
-import {
-  isPart,
-  listOf,
-  type OpenApiDocument,
-  type Part,
-  partOf,
-  textOf,
-  Unsupported,
-} from './openapi-document.ts'
+import { isMap } from '../../model/json.ts'
+import { listOf, type OpenApiDocument, type Part, partOf, textOf, Unsupported } from './openapi-document.ts'
 import { freeName } from './tool-entries.ts'
 
 /** References are written out in place, which reads best, unless that would make the entry explode. */
@@ -45,7 +38,7 @@ export class SchemaConverter {
   }
 
   convert(written: unknown, nesting = 0): unknown {
-    if (!isPart(written)) return written ?? {}
+    if (!isMap(written)) return written ?? {}
     if (++this.#size > MAX_SIZE) throw new Unsupported(`its schema has more than ${MAX_SIZE} parts.`)
     if (nesting > MAX_NESTING)
       throw new Unsupported(`its schema is nested deeper than ${MAX_NESTING} levels.`)
@@ -92,7 +85,7 @@ export class SchemaConverter {
     const { allOf, description, default: usual, ...constraints } = schema
     const members = listOf(allOf)
     const [only] = members
-    if (members.length === 1 && isPart(only) && Object.keys(constraints).length === 0) {
+    if (members.length === 1 && isMap(only) && Object.keys(constraints).length === 0) {
       const merged = { ...only, description: description ?? only.description, default: usual ?? only.default }
       if (this.#opened.has(only)) this.#opened.add(merged)
       return merged
@@ -111,9 +104,7 @@ export class SchemaConverter {
 
   /** One member of an `allOf` must not open the object that the others describe. */
   #closed(member: unknown): unknown {
-    return isPart(member) && this.#opened.has(member)
-      ? { ...member, additionalProperties: undefined }
-      : member
+    return isMap(member) && this.#opened.has(member) ? { ...member, additionalProperties: undefined } : member
   }
 
   #reference(holder: Part, nesting: number): unknown {

@@ -2,10 +2,10 @@
 
 import { z } from 'zod'
 import { compileKey } from '../../bundle/tool.ts'
-import { isMap } from '../../config/problems.ts'
 import { fields, type Scalar, scalar, table, verbatim } from '../../config/schema/values.ts'
 import { principalOf } from '../../gate/judge/standing.ts'
 import type { BundleSource } from '../../model/bundle-source.ts'
+import { isMap } from '../../model/json.ts'
 import { normalKey } from '../../model/keys.ts'
 import { suggest } from '../../model/suggest.ts'
 import { wallClock } from '../../model/windows.ts'

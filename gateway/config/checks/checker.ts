@@ -1,8 +1,9 @@
 import { compileExpression, declaresPath, type Expression } from '../../arguments/expression.ts'
 import { shapeOf } from '../../arguments/shape.ts'
 import { type JsonSchema, named } from '../../model/bundle-source.ts'
+import { isMap } from '../../model/json.ts'
 import { suggest } from '../../model/suggest.ts'
-import { isMap, type Path, type Problems } from '../problems.ts'
+import type { Path, Problems } from '../problems.ts'
 import type { Written } from '../schema/root.ts'
 
 export const PRINCIPAL_FIELDS = ['id', 'tenant', 'user', 'task', 'trust', 'depth', 'groups', 'scopes']

@@ -1,10 +1,9 @@
 import type { WebhookConfig } from '../../config/config.ts'
 import type { BundleSource } from '../../model/bundle-source.ts'
-import { type Call, type CallEvent, isOpen } from '../../model/call.ts'
+import { type Call, type CallEvent, indexOf } from '../../model/call.ts'
 import { encodeCall } from '../../model/call-codec.ts'
 import type { Judged, Subject } from '../../model/journal.ts'
 import type { Caller } from '../../model/principal.ts'
-import type { IndexName } from '../../model/step.ts'
 import type { Draft } from '../../state/draft.ts'
 import { beginInvalidation, endInvalidation } from '../../state/fact-writes.ts'
 import { addClaims } from './claims.ts'
@@ -21,10 +20,6 @@ export function subjectOf({ tenant, agent, user, chain }: Caller): Subject {
   return { tenant, agent, user, chain }
 }
 
-function indexOf({ state }: Call): IndexName {
-  return isOpen(state) ? state : 'ended'
-}
-
 function isInvalidating(call: Call | undefined): boolean {
   return call?.state === 'released' || call?.state === 'in_doubt'
 }
@@ -38,7 +33,7 @@ function addInvalidations(draft: Draft, before: Call | undefined, after: Call): 
 /** Writes a call with a new time at which it is due, and nothing else changed. */
 export function rescheduleCall(draft: Draft, call: Call): void {
   draft.write(call.id, encodeCall(call))
-  draft.index(indexOf(call), call.id, call.due)
+  draft.index(indexOf(call.state), call.id, call.due)
 }
 
 /** Adds to the draft all that follows from a call's newest event. `before` is absent if the ledger lacks the call. */
@@ -51,7 +46,8 @@ export function recordCall(
 ): void {
   // The first write gets the step's readings, and tells a repeated step from a new one.
   rescheduleCall(draft, after)
-  if (before !== undefined && indexOf(before) !== indexOf(after)) draft.index(indexOf(before), after.id, null)
+  if (before !== undefined && indexOf(before.state) !== indexOf(after.state))
+    draft.index(indexOf(before.state), after.id, null)
   addMoves(draft, before, after)
   addClaims(draft, before, after)
   addInvalidations(draft, before, after)
