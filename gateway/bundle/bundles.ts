@@ -1,7 +1,6 @@
 import { Keyring } from '../identity/keyring.ts'
 import { LedgerUnavailable } from '../ledger/ledger.ts'
 import type { BundleSource } from '../model/bundle-source.ts'
-import { digest } from '../model/digest.ts'
 import { atOnce, inTurns, type Pausable } from '../model/pausable.ts'
 import { ABSENT } from '../model/step.ts'
 import { compilingPolicies, loadingPolicies } from '../policy/compile.ts'
@@ -11,11 +10,20 @@ import type { Runtime } from '../state/runtime.ts'
 import type { Store } from '../state/store.ts'
 import type { Log } from '../telemetry/log.ts'
 import { Bundle, compileBundle } from './bundle.ts'
-import { nextGeneration, spelling } from './generation.ts'
+import { hashing, nextGeneration } from './generation.ts'
 import { type Loaded, Notices } from './notices.ts'
 import type { Presence } from './presence.ts'
 import { forgottenNames } from './renames.ts'
-import { type Pointer, readGeneration, readPointer, type StoredBundle, writeBundle } from './storage.ts'
+import {
+  type BundleText,
+  type Pointer,
+  parseBundle,
+  readGeneration,
+  readGenerationText,
+  readPointer,
+  type StoredBundle,
+  writeBundle,
+} from './storage.ts'
 import { checkRedactions } from './uses.ts'
 
 const MAX_TRIES = 20
@@ -28,6 +36,14 @@ interface Candidate {
   readonly policies: Policies
   readonly hash: string
   readonly characters: number
+}
+
+function* preparing(source: BundleSource, previous: Policies): Pausable<Candidate> {
+  const policies = yield* compilingPolicies(source, previous)
+  yield
+  if (policies !== previous) checkRedactions(source, policies)
+  yield
+  return { source, policies, ...(yield* hashing(source)) }
 }
 
 /** Made to follow the bundle of the version `after`. */
@@ -67,7 +83,7 @@ export class Bundles {
       store,
       runtime,
       () => this.#current,
-      (stored) => this.#loading(stored),
+      (text) => this.#loading(text),
     )
   }
 
@@ -129,11 +145,8 @@ export class Bundles {
     return found && compileBundle(found.contents.source, { ...found.contents, version: found.version })
   }
 
-  async #prepare(source: BundleSource): Promise<Candidate> {
-    const policies = await inTurns(compilingPolicies(source, this.#current.policies), this.#runtime)
-    if (policies !== this.#current.policies) checkRedactions(source, policies)
-    const text = await inTurns(spelling(source), this.#runtime)
-    return { source, policies, hash: digest(text), characters: text.length }
+  #prepare(source: BundleSource): Promise<Candidate> {
+    return inTurns(preparing(source, this.#current.policies), this.#runtime)
   }
 
   async #announce(candidate: Candidate): Promise<Successor | undefined> {
@@ -197,7 +210,8 @@ export class Bundles {
     return { ...this.#loaded(next, candidate.policies), after: previous?.version }
   }
 
-  *#loading(stored: StoredBundle): Pausable<Loaded> {
+  *#loading(text: BundleText): Pausable<Loaded> {
+    const stored = parseBundle(text)
     yield
     // Gateways that share files each announce them, under a version of their own, and any of them may win.
     const ready = this.#notices.ready
@@ -219,7 +233,7 @@ export class Bundles {
     }
     const ready = this.#notices.ready
     if (ready?.stored.version === pointer.version) return this.#adopt(ready)
-    const found = await readGeneration(this.#store, 0, pointer.generation)
+    const found = await readGenerationText(this.#store, 0, pointer.generation)
     if (found === undefined) throw new LedgerUnavailable("The ledger's bundle could not be read.", false)
     this.#adopt(atOnce(this.#loading(found)))
   }

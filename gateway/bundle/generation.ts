@@ -1,12 +1,13 @@
 // One generation of the bundle as the ledger stores it, with what must be remembered of the earlier ones.
 
+import { createHash } from 'node:crypto'
 import { canonicalJson } from '../arguments/json.ts'
 import { fingerprintOf, keysOf } from '../identity/keyring.ts'
 import { type BundleSource, type MeterSpec, named } from '../model/bundle-source.ts'
 import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
-import { digest } from '../model/digest.ts'
+import { digestOf } from '../model/digest.ts'
 import { isMap, type JsonObject } from '../model/json.ts'
-import type { Pausable } from '../model/pausable.ts'
+import { atOnce, type Pausable } from '../model/pausable.ts'
 import { misorderedNames } from './renames.ts'
 
 const REMEMBERED_HASHES = 1000
@@ -29,23 +30,30 @@ export interface Generation {
 const canonical = (value: unknown): string => canonicalJson(value as JsonObject)
 
 export function hashOf(source: BundleSource): string {
-  return digest(canonical(source))
+  return atOnce(hashing(source)).hash
 }
 
-/** The text that `hashOf` digests, written one agent or tool at a time. */
-export function spelling(source: BundleSource): Pausable<string> {
-  return canonicalInParts(source, 2)
-}
-
-function* canonicalInParts(value: unknown, levels: number): Pausable<string> {
-  if (levels === 0 || !isMap(value)) return canonical(value)
-  const members: string[] = []
-  for (const key of Object.keys(value).sort()) {
-    if (value[key] === undefined) continue
-    members.push(`${JSON.stringify(key)}:${yield* canonicalInParts(value[key], levels - 1)}`)
+/** The digest of the source's canonical JSON, taken one agent or tool at a time, and that text's length. */
+export function* hashing(source: BundleSource): Pausable<{ hash: string; characters: number }> {
+  const hash = createHash('sha256')
+  let characters = 0
+  for (const part of canonicalInParts(source, 2)) {
+    hash.update(part)
+    characters += part.length
     yield
   }
-  return `{${members.join(',')}}`
+  return { hash: digestOf(hash), characters }
+}
+
+function* canonicalInParts(value: unknown, levels: number): Generator<string, void> {
+  if (levels === 0 || !isMap(value)) return yield canonical(value)
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined)
+  yield '{'
+  for (const [place, key] of keys.sort().entries()) {
+    yield `${place === 0 ? '' : ','}${JSON.stringify(key)}:`
+    yield* canonicalInParts(value[key], levels - 1)
+  }
+  yield '}'
 }
 
 function fingerprints({ agents, operators }: BundleSource): string[] {

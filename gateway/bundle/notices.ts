@@ -5,7 +5,7 @@ import { inTurns, type Pausable } from '../model/pausable.ts'
 import type { Runtime } from '../state/runtime.ts'
 import type { Store } from '../state/store.ts'
 import type { Bundle } from './bundle.ts'
-import { type Pointer, readNotice, type StoredBundle, writeNotice } from './storage.ts'
+import { type BundleText, type Pointer, readNotice, type StoredBundle, writeNotice } from './storage.ts'
 
 /** For the other gateways' upkeep to see the notice, and to load the bundle. */
 const NOTICE_MS = 2000
@@ -19,7 +19,7 @@ export class Notices {
   readonly #store: Store
   readonly #runtime: Runtime
   readonly #current: () => Bundle
-  readonly #loading: (stored: StoredBundle) => Pausable<Loaded>
+  readonly #loading: (text: BundleText) => Pausable<Loaded>
   /** The latest version that was announced, and the latest bundle that was loaded for a notice. */
   #awaited: { readonly version: string; loaded?: Loaded } | undefined
 
@@ -27,7 +27,7 @@ export class Notices {
     store: Store,
     runtime: Runtime,
     current: () => Bundle,
-    loading: (stored: StoredBundle) => Pausable<Loaded>,
+    loading: (text: BundleText) => Pausable<Loaded>,
   ) {
     this.#store = store
     this.#runtime = runtime
@@ -56,9 +56,9 @@ export class Notices {
   async #getReady(version: string): Promise<void> {
     const awaited = { ...this.#awaited, version }
     this.#awaited = awaited
-    const stored = await readNotice(this.#store)
-    if (stored?.version !== version) return
-    awaited.loaded = await inTurns(this.#loading(stored), this.#runtime)
+    const text = await readNotice(this.#store)
+    if (text?.version !== version) return
+    awaited.loaded = await inTurns(this.#loading(text), this.#runtime)
     await this.#warmUp(awaited.loaded)
   }
 

@@ -18,11 +18,16 @@ export interface Pointer {
   readonly announced: string | undefined
 }
 
-export interface StoredBundle {
+export interface BundleText {
   readonly version: string
-  readonly contents: Generation
   readonly json: string
 }
+
+export interface StoredBundle extends BundleText {
+  readonly contents: Generation
+}
+
+export const parseBundle = (text: BundleText): StoredBundle => ({ ...text, contents: JSON.parse(text.json) })
 
 export async function readPointer(store: Store, shard: number): Promise<Pointer> {
   const [record, notice] = (await store.read(shard, [BUNDLE_KEY, NOTICE_KEY])).records
@@ -33,17 +38,26 @@ export async function readPointer(store: Store, shard: number): Promise<Pointer>
   }
 }
 
+export async function readGenerationText(
+  store: Store,
+  shard: number,
+  generation: number,
+): Promise<BundleText | undefined> {
+  const [record] = (await store.read(shard, [bundleSourceKey(generation)])).records
+  return record && { version: record.version, json: record.value }
+}
+
 export async function readGeneration(
   store: Store,
   shard: number,
   generation: number,
 ): Promise<StoredBundle | undefined> {
-  const [record] = (await store.read(shard, [bundleSourceKey(generation)])).records
-  return record && { version: record.version, contents: JSON.parse(record.value), json: record.value }
+  const text = await readGenerationText(store, shard, generation)
+  return text && parseBundle(text)
 }
 
 /** A notice is housekeeping: it lets gateways get ready, and no decision reads it. */
-export async function writeNotice(store: Store, { version, json }: StoredBundle): Promise<void> {
+export async function writeNotice(store: Store, { version, json }: BundleText): Promise<void> {
   const draft = store.draft(0)
   draft.write(NOTICE_KEY, version)
   draft.write(NOTICE_SOURCE_KEY, json)
@@ -52,9 +66,9 @@ export async function writeNotice(store: Store, { version, json }: StoredBundle)
   await store.apply(0, draft.toStep())
 }
 
-export async function readNotice(store: Store): Promise<StoredBundle | undefined> {
+export async function readNotice(store: Store): Promise<BundleText | undefined> {
   const [notice, text] = (await store.read(0, [NOTICE_KEY, NOTICE_SOURCE_KEY])).records
-  return notice && text && { version: notice.value, contents: JSON.parse(text.value), json: text.value }
+  return notice && text && { version: notice.value, json: text.value }
 }
 
 /** False if the shard's bundle is no longer the one that it `replaces`. */

@@ -9,6 +9,7 @@ import { FILE_KEYS, type Part, readParts } from '../arguments/multipart.ts'
 import { type Shape, shapeOf } from '../arguments/shape.ts'
 import { accepted, kindOf, quote, refuse } from '../arguments/values.ts'
 import type { ToolSpec } from '../model/bundle-source.ts'
+import { digestOf } from '../model/digest.ts'
 import type { Args } from '../model/json.ts'
 import { Refusal } from '../model/refusal.ts'
 
@@ -52,7 +53,7 @@ export function readBody(tool: ToolSpec, { contentType, body }: SentBody, maxDep
   }
   if (tool.encoding === 'raw') {
     const args = argsOf({ body: { content_type: type?.value ?? MEDIA_TYPES.raw, size: body.length } })
-    return { args, contentType: type && contentType, contentDigest: digestOf([body]) }
+    return { args, contentType: type && contentType, contentDigest: contentDigestOf([body]) }
   }
   if (body.length === 0) return { args: argsOf({}), contentType: type && contentType }
 
@@ -93,7 +94,7 @@ function multipartBody(
   return {
     args: argsOf(typeFields(fields, tool.input, maxDepth)),
     fields,
-    contentDigest: digestOf(files.map(({ content }) => content)),
+    contentDigest: contentDigestOf(files.map(({ content }) => content)),
   }
 }
 
@@ -116,10 +117,10 @@ function fieldOf({ name, file, content }: Part, root: Shape, maxDepth: number): 
   return [name, isJson ? new Typed(accepted(parseJson(text, maxDepth))) : text]
 }
 
-function digestOf(contents: readonly (string | Buffer)[]): string {
+function contentDigestOf(contents: readonly (string | Buffer)[]): string {
   const hash = createHash('sha256')
   for (const content of contents) hash.update(`${content.length}:`).update(content)
-  return hash.digest('base64url').slice(0, 22)
+  return digestOf(hash)
 }
 
 /** Whether an upstream might read the body in another encoding than the tool's, such as a raw one as fields. */

@@ -3,7 +3,6 @@ export type Pausable<Result> = Generator<void, Result>
 
 /** A call needs half a dozen turns of the event loop, and may wait this long in each. */
 const TURN_MS = 4
-const LONGEST_REST_MS = 50
 
 export function atOnce<Result>(work: Pausable<Result>): Result {
   let next = work.next()
@@ -11,20 +10,26 @@ export function atOnce<Result>(work: Pausable<Result>): Result {
   return next.value
 }
 
+/** For work that cannot be put down, such as parsing a large text. */
+export function* inOnePiece<Result>(work: () => Result): Pausable<Result> {
+  const result = work()
+  yield
+  return result
+}
+
 interface Clock {
   monotonic(): number
   sleep(ms: number): Promise<void>
 }
 
-/** Lets calls be served in between. */
+/** Takes half of the time at most, so that the calls which one piece held up end before the next begins. */
 export async function inTurns<Result>(work: Pausable<Result>, clock: Clock): Promise<Result> {
   let began = clock.monotonic()
   while (true) {
     const next = work.next()
     const tookMs = clock.monotonic() - began
     if (tookMs >= TURN_MS) {
-      // After a long piece, the calls that it held up should end before the next one begins.
-      await clock.sleep(Math.min(tookMs / TURN_MS, LONGEST_REST_MS))
+      await clock.sleep(tookMs)
       began = clock.monotonic()
     }
     if (next.done) return next.value

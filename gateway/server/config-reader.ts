@@ -1,13 +1,11 @@
 // Reads the configuration in a thread of its own. A large file takes seconds, in which calls must go on.
 
 import { on } from 'node:events'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { Worker } from 'node:worker_threads'
 import type { Config } from '../config/config.ts'
 import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
-
-/** For the calls that were held up while a large bundle was parsed. */
-const REST_MS = 25
+import { inOnePiece, inTurns } from '../model/pausable.ts'
+import { systemRuntime } from '../state/runtime.ts'
 
 export type Unlocated = Omit<Config, 'locate'>
 
@@ -56,8 +54,8 @@ export async function readConfig(file: string, { onRead, onWarning }: ReadOption
       else if (message.kind === 'warning') onWarning?.(message.warning)
       else if (message.kind !== 'loaded') throw new ConfigError(message.diagnostics)
       else {
-        const bundle = JSON.parse(message.bundle)
-        await sleep(REST_MS)
+        const parsing = inOnePiece(() => JSON.parse(message.bundle))
+        const bundle = await inTurns(parsing, systemRuntime)
         return { config: { ...message.settings, bundle }, locate, close }
       }
     }
