@@ -12,9 +12,11 @@ export function unlessEmpty<T>(items: readonly T[] | undefined): readonly T[] | 
   return items === undefined || items.length === 0 ? undefined : items
 }
 
-/** A stored row, with its absent fields as `undefined` again. */
+/** Makes a stored row's absent fields `undefined` again. */
 export function fieldsOf<Fields extends unknown[]>(stored: unknown): Fields {
-  return (stored as unknown[]).map((field) => field ?? undefined) as Fields
+  const fields = stored as unknown[]
+  for (let place = 0; place < fields.length; place++) if (fields[place] === null) fields[place] = undefined
+  return fields as Fields
 }
 
 export type StoredCredential = string | Credential
