@@ -14,23 +14,27 @@ const CHARACTERS_PER_MS_OF_REST = 250
 /** How late the gateway that made the last round may be before another takes over. */
 const GRACE_MS = 3000
 const FIRST_PAGE = 64
-const LARGEST_PAGE = 512
+const LARGEST_PAGE = 1024
 /** Pages shrink when entries are large. */
 const PAGE_CHARACTERS = 1 << 20
 
-/** One round's work. If its step does not apply, it is thrown away and the entries are given again. */
+/** One round's work. If a step of it does not apply, it is thrown away and the entries are given again. */
 export interface Round<State> {
   take(entry: StoredEntry): void
-  /** Whether it has as much as one step should write. */
+  /** Whether it has as much as it should keep in memory. */
   readonly isFull: boolean
-  finish(): Promise<RoundResult<State>>
+  /** Each part is written by one step, before the next is asked for. */
+  finish(): AsyncIterable<Part<State>>
 }
 
-export interface RoundResult<State> {
-  readonly state: State
+export type Part<State> = {
   readonly writes: readonly RecordWrite[]
   readonly indexes: readonly IndexWrite[]
-}
+} & (
+  | { readonly isLast: true; readonly state: State }
+  /** `progress` lets a round that is given the same entries go on from here. */
+  | { readonly isLast: false; readonly progress: string }
+)
 
 export interface Mark<State> {
   /** The last entry that was taken: its position, and its step's id. */
@@ -42,7 +46,11 @@ export interface Mark<State> {
   readonly by: string
   readonly restMs: number
   readonly state: State | undefined
+  /** Set while only some parts are written of the round that ends at the position `until`. */
+  readonly unfinished?: { readonly until: number; readonly progress: string } | undefined
 }
+
+type Reach = Pick<Mark<unknown>, 'seq' | 'step' | 'since'>
 
 export interface Standing<State> extends Mark<State> {
   /** When the mark was written, by the ledger's clock. Once caught up, when that was checked. */
@@ -149,50 +157,73 @@ export class Follower<State> {
 
   /** Without `wanted`, it keeps to the rest and leaves the work to the last gateway. True if more is waiting. */
   async #round(shard: number, wanted?: number): Promise<boolean> {
-    const { mark, version, writtenAt, now } = await this.#read(shard)
-    const dueAt = writtenAt + mark.restMs + (mark.by === this.#id ? 0 : GRACE_MS)
-    if (wanted === undefined ? now < dueAt : mark.seq >= wanted) return false
-    const { last, halted } = await this.#ledger.head(shard)
-    if (halted !== undefined || last <= mark.seq) return false
+    const { mark: found, version, writtenAt, now } = await this.#read(shard)
+    const dueAt = writtenAt + found.restMs + (found.by === this.#id ? 0 : GRACE_MS)
+    if (wanted === undefined ? now < dueAt : found.seq >= wanted) return false
+    const { first, last, halted } = await this.#ledger.head(shard)
+    if (halted !== undefined || last <= found.seq) return false
 
+    // A round cannot be finished once its entries are lost.
+    const mark = (found.unfinished?.until ?? first) < first ? { ...found, unfinished: undefined } : found
     const round = this.#begin(shard, mark, now)
     const taken = await this.#feed(shard, round, mark, last)
-    if (taken.seq === mark.seq) return false
-    const { state, writes, indexes } = await round.finish()
-    // A failover may have taken back entries since they were read.
-    const [end] = await this.#ledger.journal(shard, { after: taken.seq - 1, limit: 1 })
-    if (end?.step !== taken.step) return false
+    if (taken.seq < (mark.unfinished?.until ?? mark.seq + 1)) return false
 
     const hasMore = taken.seq < last
-    const characters = writes.reduce((sum, { value }) => sum + (value?.length ?? 0), 0)
-    const restMs = hasMore ? 0 : Math.min(LONGEST_REST_MS, Math.ceil(characters / CHARACTERS_PER_MS_OF_REST))
-    const next: Mark<State> = { ...taken, by: this.#id, restMs, state }
-    await this.#ledger.apply(shard, {
-      id: randomHex(24),
+    let expected = version
+    let characters = 0
+    for await (const part of round.finish()) {
+      // A failover may have taken back entries since they were read. It would take back a part with them.
+      if (expected === version && !(await this.#hasEntry(shard, taken))) return false
+      for (const { value } of part.writes) characters += value?.length ?? 0
+      const restMs = Math.min(LONGEST_REST_MS, Math.ceil(characters / CHARACTERS_PER_MS_OF_REST))
+      const next: Mark<State> = part.isLast
+        ? { ...taken, by: this.#id, restMs: hasMore ? 0 : restMs, state: part.state }
+        : { ...mark, by: this.#id, restMs: 0, unfinished: { until: taken.seq, progress: part.progress } }
+      const written = await this.#write(shard, expected, next, part)
+      if (written === undefined || this.#closing.signal.aborted) return false
+      expected = written
+    }
+    this.#failing.delete(shard)
+    return hasMore
+  }
+
+  async #hasEntry(shard: number, { seq, step }: Reach): Promise<boolean> {
+    const [entry] = await this.#ledger.journal(shard, { after: seq - 1, limit: 1 })
+    return entry?.step === step
+  }
+
+  /** Gives the mark's new version, or undefined if another gateway has moved it. */
+  async #write(
+    shard: number,
+    version: string,
+    mark: Mark<State>,
+    { writes, indexes }: Part<State>,
+  ): Promise<string | undefined> {
+    const id = randomHex(24)
+    const { kind } = await this.#ledger.apply(shard, {
+      id,
       from: 0,
       until: NEVER,
       versions: [[this.#name, version]],
       counters: [],
       guards: [],
       moves: [],
-      writes: [{ key: this.#name, value: JSON.stringify(next) }, ...writes],
+      writes: [{ key: this.#name, value: JSON.stringify(mark) }, ...writes],
       indexes,
       entry: undefined,
       durable: false,
     })
-    this.#failing.delete(shard)
-    return hasMore
+    return kind === 'conflict' ? undefined : id
   }
 
-  async #feed(
-    shard: number,
-    round: Round<State>,
-    mark: Mark<State>,
-    last: number,
-  ): Promise<Pick<Mark<State>, 'seq' | 'step' | 'since'>> {
+  /** An unfinished round gets exactly the entries that it had. */
+  async #feed(shard: number, round: Round<State>, mark: Mark<State>, last: number): Promise<Reach> {
+    const until = mark.unfinished?.until
     let { seq, step, since } = mark
     let limit = FIRST_PAGE
-    while (seq < last && !round.isFull && !this.#closing.signal.aborted) {
+    const wantsMore = (): boolean => (until === undefined ? seq < last && !round.isFull : seq < until)
+    while (wantsMore() && !this.#closing.signal.aborted) {
       // Pages overlap by an entry, so that a failover between two of them is noticed.
       const isFirst = seq === mark.seq
       const page = await this.#ledger.journal(shard, { after: isFirst ? seq : seq - 1, limit })
@@ -205,6 +236,7 @@ export class Follower<State> {
         characters += entry.entry.length
         seq = entry.seq
         step = entry.step
+        if (seq === until) break
       }
       limit = Math.min(LARGEST_PAGE, 1 + Math.ceil((PAGE_CHARACTERS * page.length) / (characters + 1)))
       // The embedded ledger answers without I/O, and calls must go on being served.

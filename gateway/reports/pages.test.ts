@@ -10,7 +10,7 @@ async function pagesAfter(rounds) {
   for (const round of rounds) {
     const changes = new PageChanges()
     for (const [row, amount] of round) changes.add(SUMS, 'page', `row\n${row}`, [amount, 1])
-    pages.push((await changes.merged(ledger, 0)).writes[0].value)
+    pages.push((await changes.merged(ledger, 0).next()).value.writes[0].value)
   }
   return pages
 }

@@ -7,7 +7,9 @@ import type { Ledger } from '../ledger/ledger.ts'
 import type { IndexWrite, RecordWrite, StoredRecord } from '../model/step.ts'
 
 const PAGES = 64
-const READ_AT_ONCE = 16
+const READ_AT_ONCE = 8
+/** Redis serves nobody else while it writes a part. */
+const PART_CHARACTERS = 500_000
 const FIRST_LIST = 16
 const LONGEST_LIST = 500
 const LIST_CHARACTERS = 1 << 20
@@ -91,6 +93,13 @@ function withChanges<Row>(page: string, { table, rows }: ChangedPage<Row>): stri
   return JSON.stringify([...all])
 }
 
+export interface MergedPages {
+  readonly writes: RecordWrite[]
+  readonly indexes: IndexWrite[]
+  /** The last page's key, if another part follows. */
+  readonly moreAfter: string | undefined
+}
+
 /** What one round adds to the pages. */
 export class PageChanges {
   readonly #pages = new Map<string, ChangedPage<unknown>>()
@@ -108,23 +117,34 @@ export class PageChanges {
     for (const { table, rows } of this.#pages.values()) table.bound(rows)
   }
 
-  /** The pages are not guarded: only a step that moves the follower's mark writes them. */
-  async merged(ledger: Ledger, shard: number): Promise<{ writes: RecordWrite[]; indexes: IndexWrite[] }> {
-    const writes: RecordWrite[] = []
-    const indexes: IndexWrite[] = []
-    const pages = [...this.#pages]
-    for (let from = 0; from < pages.length; from += READ_AT_ONCE) {
-      const part = pages.slice(from, from + READ_AT_ONCE)
-      const keys = part.map(([key]) => key)
-      const { records } = await ledger.read(shard, keys, [])
-      for (const [place, [key, changed]] of part.entries()) {
+  /**
+   * The changed pages whose keys come after `after`, in parts.
+   * They are not guarded: only a step that writes the follower's mark writes them.
+   */
+  async *merged(ledger: Ledger, shard: number, after = ''): AsyncGenerator<MergedPages> {
+    const keys = [...this.#pages.keys()].filter((key) => key > after).sort()
+    let part: Pick<MergedPages, 'writes' | 'indexes'> = { writes: [], indexes: [] }
+    let characters = 0
+    while (keys.length > 0) {
+      const some = keys.splice(0, READ_AT_ONCE)
+      const { records } = await ledger.read(shard, some, [])
+      for (const [place, key] of some.entries()) {
+        const changed = this.#pages.get(key) as ChangedPage<unknown>
         const { expiresAt } = changed
         const isNew = records[place] === undefined
-        writes.push({ key, value: withChanges(records[place]?.value ?? '[]', changed), listed: isNew })
-        if (isNew && expiresAt !== undefined) indexes.push({ index: 'expiring', key, due: expiresAt })
+        const value = withChanges(records[place]?.value ?? '[]', changed)
+        this.#pages.delete(key)
+        characters += value.length
+        part.writes.push({ key, value, listed: isNew })
+        if (isNew && expiresAt !== undefined) part.indexes.push({ index: 'expiring', key, due: expiresAt })
+      }
+      if (characters >= PART_CHARACTERS && keys.length > 0) {
+        yield { ...part, moreAfter: some.at(-1) }
+        part = { writes: [], indexes: [] }
+        characters = 0
       }
       await nextTurn()
     }
-    return { writes, indexes }
+    yield { ...part, moreAfter: undefined }
   }
 }

@@ -2,14 +2,14 @@
 
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Retention } from '../config/config.ts'
-import { Follower, type Mark, type Round, type RoundResult } from '../ledger/follower.ts'
+import { Follower, type Mark, type Part, type Round } from '../ledger/follower.ts'
 import type { Ledger, ListQuery } from '../ledger/ledger.ts'
 import { type BundleSource, named } from '../model/bundle-source.ts'
 import { CALL_STATES, isOpen } from '../model/call.ts'
 import type { JournalEntry } from '../model/journal.ts'
 import { decodeEntry } from '../model/journal-codec.ts'
 import { parseKeyedKey } from '../model/keys.ts'
-import { type Move, NOTHING, type Reading, type StoredEntry } from '../model/step.ts'
+import { type Move, NOTHING, type Reading, type RecordWrite, type StoredEntry } from '../model/step.ts'
 import type { Log } from '../telemetry/log.ts'
 import { dateAt, monthOf } from './dates.ts'
 import { EndedCalls } from './ended-calls.ts'
@@ -20,6 +20,7 @@ import { addSpend, expiredSpend, SUMS, type Sum } from './spend.ts'
 const MOST_ENTRIES = 200_000
 const MOST_KEYS = 20_000
 const SEEDED_AT_ONCE = 2000
+const ADDED_AT_ONCE = 250
 const ENDINGS: ReadonlySet<string> = new Set(CALL_STATES.filter((state) => !isOpen(state)))
 /** A page of ids expires with the first call in it, and later ones may be added for a while. */
 const IDS_KEPT_LONGER_MS = 3_600_000
@@ -32,6 +33,9 @@ export interface TotalsState {
   readonly keptFrom: string
   readonly swept: boolean
 }
+
+/** Of an unfinished round. Its dates stay as they were, or an amount could be put on two of them. */
+type Progress = [timezone: string, lastPage: string]
 
 /** What it needs of a gateway. */
 interface Host {
@@ -69,6 +73,7 @@ class TotalsRound implements Round<TotalsState> {
   readonly #mark: Mark<TotalsState>
   readonly #now: number
   readonly #timezone: string
+  readonly #lastPage: string
   readonly #changes = new PageChanges()
   readonly #tallies = new Map<string, Tally>()
   readonly #ended: EndedCalls
@@ -80,7 +85,11 @@ class TotalsRound implements Round<TotalsState> {
     this.#shard = shard
     this.#mark = mark
     this.#now = now
-    this.#timezone = core.bundle().source.timezone
+    const [timezone, lastPage]: Progress = mark.unfinished
+      ? JSON.parse(mark.unfinished.progress)
+      : [core.bundle().source.timezone, '']
+    this.#timezone = timezone
+    this.#lastPage = lastPage
     this.#ended = new EndedCalls(this.#changes, now + core.settings().retention.callsMs + IDS_KEPT_LONGER_MS)
   }
 
@@ -132,10 +141,22 @@ class TotalsRound implements Round<TotalsState> {
     addRow(tally.sums, date + spender, [book, callsIn(entry)], SUMS)
   }
 
-  async finish(): Promise<RoundResult<TotalsState>> {
-    const { ledger } = this.#core
-    const first = this.#first as StoredEntry
-    if (first.seq > this.#mark.seq + 1) await this.#seed()
+  async *finish(): AsyncGenerator<Part<TotalsState>> {
+    if ((this.#first as StoredEntry).seq > this.#mark.seq + 1) await this.#seed()
+    await this.#addTallies()
+    const parts = this.#changes.merged(this.#core.ledger, this.#shard, this.#lastPage)
+    for await (const { writes, indexes, moreAfter } of parts) {
+      if (moreAfter === undefined) {
+        const { state, deletions } = await this.#sweep()
+        yield { writes: [...writes, ...deletions], indexes, isLast: true, state }
+      } else {
+        const progress: Progress = [this.#timezone, moreAfter]
+        yield { writes, indexes, isLast: false, progress: JSON.stringify(progress) }
+      }
+    }
+  }
+
+  async #addTallies(): Promise<void> {
     for (const [counter, { samples, sums }] of this.#tallies) {
       const keyed = parseKeyedKey(counter)
       const [at, committed, held] = samples.at(-1) as Sample
@@ -144,18 +165,21 @@ class TotalsRound implements Round<TotalsState> {
       for (const [id, sum] of sums) {
         addSpend(this.#changes, keyed, id.slice(0, DATE_LENGTH), id.slice(DATE_LENGTH), sum)
       }
+      this.#tallies.delete(counter)
+      if (this.#tallies.size % ADDED_AT_ONCE === 0) await nextTurn()
     }
+  }
 
-    const old = this.#mark.state ?? { began: first.at, keptFrom: '', swept: true }
+  /** Deletes spending that is past `retention.reports`. */
+  async #sweep(): Promise<{ state: TotalsState; deletions: readonly RecordWrite[] }> {
+    const old = this.#mark.state ?? { began: (this.#first as StoredEntry).at, keptFrom: '', swept: true }
     const oldest = Math.max(0, this.#now - this.#core.settings().retention.reportsMs)
     const keptFrom = [old.keptFrom, monthOf(dateAt(oldest, this.#timezone))].sort()[1] as string
     const isSwept = old.swept && keptFrom === old.keptFrom
-    const expired = isSwept ? undefined : await expiredSpend(ledger, this.#shard, keptFrom)
-    const { writes, indexes } = await this.#changes.merged(ledger, this.#shard)
+    const expired = isSwept ? undefined : await expiredSpend(this.#core.ledger, this.#shard, keptFrom)
     return {
       state: { began: old.began, keptFrom, swept: expired?.isDone ?? true },
-      writes: [...(expired?.writes ?? []), ...writes],
-      indexes,
+      deletions: expired?.writes ?? [],
     }
   }
 
