@@ -22,6 +22,7 @@ const SUMMARY_KEYS = 6
 type Fullness = readonly [share: number, used: number]
 type Rank = readonly [...Fullness, counter: string]
 
+const LAST: Rank = [Number.NEGATIVE_INFINITY, 0, '']
 const RANK = z.tuple([z.number(), z.number(), z.string()])
 
 function fullness(used: number, limit: number | null | undefined): Fullness {
@@ -32,6 +33,9 @@ function fullness(used: number, limit: number | null | undefined): Fullness {
 const compare = (a: Rank, b: Rank): number =>
   b[0] - a[0] || b[1] - a[1] || Number(a[2] > b[2]) - Number(a[2] < b[2])
 
+const isAfter = (rank: Rank, other: Rank | undefined): boolean =>
+  other === undefined || compare(rank, other) > 0
+
 /** Every key that is known, with the highest rank that it can have. */
 async function candidatesOf(
   core: Core,
@@ -40,24 +44,40 @@ async function candidatesOf(
 ): Promise<Rank[]> {
   const { ledger } = core
   const now = core.now()
-  const ranks = new Map<string, Rank>()
+  const ranks: Rank[] = []
   for (const name of names) {
     const spec = named(core.bundle().source.meters, name)
     const addShard = async (shard: number): Promise<void> => {
+      // A limit of its own can put a key anywhere.
+      const overridden = new Set<string>()
+      for await (const [override] of recordsUnder(ledger, shard, keyedPrefix('l', name, tenant)))
+        overridden.add(overriddenCounter(override))
+      for (const counter of overridden) ranks.push([Number.MAX_VALUE, 0, counter])
       for await (const levels of levelsOf(ledger, shard, name, tenant)) {
         for (const [counter, level] of levels) {
-          ranks.set(counter, [...fullness(mostUsed(level, spec?.window, now), spec?.limit), counter])
+          if (overridden.has(counter)) continue
+          ranks.push([...fullness(mostUsed(level, spec?.window, now), spec?.limit), counter])
         }
-      }
-      // A limit of its own can put a key anywhere.
-      for await (const [override] of recordsUnder(ledger, shard, keyedPrefix('l', name, tenant))) {
-        const counter = overriddenCounter(override)
-        ranks.set(counter, [Number.MAX_VALUE, 0, counter])
       }
     }
     await Promise.all(shardsOf(ledger, tenant).map(addShard))
   }
-  return [...ranks.values()].sort(compare)
+  return ranks
+}
+
+/** The first `count` of those that follow `after`. Sorting them all would hold up calls. */
+function leading(ranks: readonly Rank[], count: number, after?: Rank): Rank[] {
+  const best: Rank[] = []
+  const trim = (): void => void best.sort(compare).splice(count)
+  let last: Rank | undefined
+  for (const rank of ranks) {
+    if (!isAfter(rank, after) || (last !== undefined && isAfter(rank, last))) continue
+    if (best.push(rank) < 2 * count) continue
+    trim()
+    last = best.at(-1)
+  }
+  trim()
+  return best
 }
 
 /** Lets the follower catch up, unless that would be costly. */
@@ -77,23 +97,22 @@ export async function fullestKeys(
   { starts = '', withIdle = false }: { starts?: string | undefined; withIdle?: boolean } = {},
 ): Promise<Page<MeterItem>> {
   const after = readCursor(cursor, RANK)
-  const isAhead = (rank: Rank): boolean => after === undefined || compare(rank, after) > 0
   const narrowed = `/${keyStart(starts)}`
   const candidates = (await candidatesOf(core, names, tenant)).filter(
     ([share, used, counter]) =>
       (withIdle || used > 0 || share === Number.MAX_VALUE) && (starts === '' || counter.includes(narrowed)),
   )
   let found: { rank: Rank; item: MeterItem }[] = []
-  for (let from = 0, size = limit + 1; from < candidates.length; from += size, size = READ_AT_ONCE) {
-    const worst = found[limit]
-    if (worst !== undefined && compare(worst.rank, candidates[from] as Rank) < 0) break
-    const counters = candidates.slice(from, from + size).map(([, , counter]) => counter)
+  let next = leading(candidates, limit + 1)
+  while (next[0] !== undefined && isAfter(found[limit]?.rank ?? LAST, next[0])) {
+    const counters = next.map(([, , counter]) => counter)
     for (const [place, item] of (await readMeters(core, counters)).entries()) {
       const rank: Rank = [...fullness(item.used, item.limit), counters[place] as string]
-      if (isAhead(rank) && (withIdle || item.used > 0 || item.overridden || item.top_up))
+      if (isAfter(rank, after) && (withIdle || item.used > 0 || item.overridden || item.top_up))
         found.push({ rank, item })
     }
     found = found.sort((a, b) => compare(a.rank, b.rank)).slice(0, limit + 1)
+    next = leading(candidates, READ_AT_ONCE, next.at(-1))
   }
   return {
     items: found.slice(0, limit).map(({ item }) => item),
