@@ -39,10 +39,7 @@ function addInvalidations(draft: Draft, before: Call | undefined, after: Call): 
 function effectTime(draft: Draft, call: Call): number | undefined {
   if (call.state !== 'committed' && call.state !== 'reversed') return undefined
   const at = firstEvent(call, 'released')?.at ?? draft.now
-  const quarterEnd = at - (at % QUARTER_MS) + QUARTER_MS
-  if (draft.now >= quarterEnd) return at
-  draft.within(0, quarterEnd)
-  return undefined
+  return draft.hasPassed(at - (at % QUARTER_MS) + QUARTER_MS) ? at : undefined
 }
 
 function detailOf(draft: Draft, call: Call): Entry['detail'] {
