@@ -3,7 +3,14 @@
 
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { randomHex } from '../model/random.ts'
-import { ABSENT, type IndexWrite, NEVER, type RecordWrite, type StoredEntry } from '../model/step.ts'
+import {
+  ABSENT,
+  type IndexWrite,
+  NEVER,
+  type RecordWrite,
+  type StoredEntry,
+  type StoredRecord,
+} from '../model/step.ts'
 import type { Log } from '../telemetry/log.ts'
 import { type Ledger, LedgerUnavailable } from './ledger.ts'
 
@@ -18,13 +25,19 @@ const LARGEST_PAGE = 1024
 /** Pages shrink when entries are large. */
 const PAGE_CHARACTERS = 1 << 20
 
+/** Reads records that the follower writes, as its mark stands. */
+export type ReadOwn = (keys: readonly string[]) => Promise<readonly (StoredRecord | undefined)[]>
+
+/** Another gateway has moved the mark. */
+class Overtaken extends Error {}
+
 /** One round's work. If a step of it does not apply, it is thrown away and the entries are given again. */
 export interface Round<State> {
   take(entry: StoredEntry): void
   /** Whether it has as much as it should keep in memory. */
   readonly isFull: boolean
   /** Each part is written by one step, before the next is asked for. */
-  finish(): AsyncIterable<Part<State>>
+  finish(read: ReadOwn): AsyncIterable<Part<State>>
 }
 
 export type Part<State> = {
@@ -37,9 +50,10 @@ export type Part<State> = {
 )
 
 export interface Mark<State> {
-  /** The last entry that was taken: its position, and its step's id. */
+  /** The last entry that was taken: its position, its step's id, and its time. */
   readonly seq: number
   readonly step: string
+  readonly at: number
   /** The time from which no entry was missed. 0 if none ever was. */
   readonly since: number
   /** The gateway that made the last round, and how long it rests. */
@@ -50,10 +64,10 @@ export interface Mark<State> {
   readonly unfinished?: { readonly until: number; readonly progress: string } | undefined
 }
 
-type Reach = Pick<Mark<unknown>, 'seq' | 'step' | 'since'>
+type Reach = Pick<Mark<unknown>, 'seq' | 'step' | 'at' | 'since'>
 
 export interface Standing<State> extends Mark<State> {
-  /** When the mark was written, by the ledger's clock. Once caught up, when that was checked. */
+  /** The time of the last entry that was taken. Once caught up, when that was checked. */
   readonly asOf: number
   /** Whether it has taken every entry that was there at the time of asking. */
   readonly isCurrent: boolean
@@ -119,7 +133,7 @@ export class Follower<State> {
       mayGoOn = hasWorked !== undefined && performance.now() < giveUpAt
     }
     const isCurrent = stored.mark.seq >= last
-    return { ...stored.mark, asOf: isCurrent ? at : stored.writtenAt, isCurrent }
+    return { ...stored.mark, asOf: isCurrent ? at : stored.mark.at, isCurrent }
   }
 
   async #run(shard: number): Promise<void> {
@@ -135,6 +149,7 @@ export class Follower<State> {
     const turn = Promise.resolve(this.#rounds.get(shard))
       .then(round)
       .catch((err) => {
+        if (err instanceof Overtaken) return false
         if (err instanceof LedgerUnavailable || this.#failing.has(shard)) return undefined
         this.#failing.add(shard)
         this.#log.error(
@@ -150,8 +165,8 @@ export class Follower<State> {
   async #read(shard: number): Promise<StoredMark<State>> {
     const { at, records } = await this.#ledger.read(shard, [this.#name], [])
     const [record] = records
-    const first = { seq: 0, step: '', since: 0, by: this.#id, restMs: 0, state: undefined }
-    const mark = record === undefined ? first : JSON.parse(record.value)
+    const first = { seq: 0, step: '', at: 0, since: 0, by: this.#id, restMs: 0, state: undefined }
+    const mark = { ...first, ...JSON.parse(record?.value ?? '{}') }
     return { mark, version: record?.version ?? ABSENT, writtenAt: record?.at ?? 0, now: at }
   }
 
@@ -172,7 +187,7 @@ export class Follower<State> {
     const hasMore = taken.seq < last
     let expected = version
     let characters = 0
-    for await (const part of round.finish()) {
+    for await (const part of round.finish((keys) => this.#readOwn(shard, expected, keys))) {
       // A failover may have taken back entries since they were read. It would take back a part with them.
       if (expected === version && !(await this.#hasEntry(shard, taken))) return false
       for (const { value } of part.writes) characters += value?.length ?? 0
@@ -180,9 +195,8 @@ export class Follower<State> {
       const next: Mark<State> = part.isLast
         ? { ...taken, by: this.#id, restMs: hasMore ? 0 : restMs, state: part.state }
         : { ...mark, by: this.#id, restMs: 0, unfinished: { until: taken.seq, progress: part.progress } }
-      const written = await this.#write(shard, expected, next, part)
-      if (written === undefined || this.#closing.signal.aborted) return false
-      expected = written
+      expected = await this.#write(shard, expected, next, part)
+      if (this.#closing.signal.aborted) return false
     }
     this.#failing.delete(shard)
     return hasMore
@@ -193,13 +207,20 @@ export class Follower<State> {
     return entry?.step === step
   }
 
-  /** Gives the mark's new version, or undefined if another gateway has moved it. */
+  /** The step's guard is not enough: a failover could bring the version back after another's round was read. */
+  async #readOwn(shard: number, version: string, keys: readonly string[]): ReturnType<ReadOwn> {
+    const [mark, ...records] = (await this.#ledger.read(shard, [this.#name, ...keys], [])).records
+    if ((mark?.version ?? ABSENT) !== version) throw new Overtaken()
+    return records
+  }
+
+  /** Gives the mark's new version. */
   async #write(
     shard: number,
     version: string,
     mark: Mark<State>,
     { writes, indexes }: Part<State>,
-  ): Promise<string | undefined> {
+  ): Promise<string> {
     const id = randomHex(24)
     const { kind } = await this.#ledger.apply(shard, {
       id,
@@ -214,13 +235,14 @@ export class Follower<State> {
       entry: undefined,
       durable: false,
     })
-    return kind === 'conflict' ? undefined : id
+    if (kind === 'conflict') throw new Overtaken()
+    return id
   }
 
   /** An unfinished round gets exactly the entries that it had. */
   async #feed(shard: number, round: Round<State>, mark: Mark<State>, last: number): Promise<Reach> {
     const until = mark.unfinished?.until
-    let { seq, step, since } = mark
+    let { seq, step, at, since } = mark
     let limit = FIRST_PAGE
     const wantsMore = (): boolean => (until === undefined ? seq < last && !round.isFull : seq < until)
     while (wantsMore() && !this.#closing.signal.aborted) {
@@ -236,12 +258,13 @@ export class Follower<State> {
         characters += entry.entry.length
         seq = entry.seq
         step = entry.step
+        at = entry.at
         if (seq === until) break
       }
       limit = Math.min(LARGEST_PAGE, 1 + Math.ceil((PAGE_CHARACTERS * page.length) / (characters + 1)))
       // The embedded ledger answers without I/O, and calls must go on being served.
       await nextTurn()
     }
-    return { seq, step, since }
+    return { seq, step, at, since }
   }
 }

@@ -6,11 +6,11 @@ import { SUMS } from './spend.ts'
 /** The page after each round, which adds these amounts to these rows. */
 async function pagesAfter(rounds) {
   const pages = []
-  const ledger = { read: async () => ({ records: [pages.length > 0 ? { value: pages.at(-1) } : undefined] }) }
+  const read = async () => [pages.length > 0 ? { value: pages.at(-1) } : undefined]
   for (const round of rounds) {
     const changes = new PageChanges()
     for (const [row, amount] of round) changes.add(SUMS, 'page', `row\n${row}`, [amount, 1])
-    pages.push((await changes.merged(ledger, 0).next()).value.writes[0].value)
+    pages.push((await changes.merged(read).next()).value.writes[0].value)
   }
   return pages
 }

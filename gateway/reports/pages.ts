@@ -3,6 +3,7 @@
 // round that has added to it since it was last merged.
 
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import type { ReadOwn } from '../ledger/follower.ts'
 import type { Ledger } from '../ledger/ledger.ts'
 import type { IndexWrite, RecordWrite, StoredRecord } from '../model/step.ts'
 
@@ -117,17 +118,14 @@ export class PageChanges {
     for (const { table, rows } of this.#pages.values()) table.bound(rows)
   }
 
-  /**
-   * The changed pages whose keys come after `after`, in parts.
-   * They are not guarded: only a step that writes the follower's mark writes them.
-   */
-  async *merged(ledger: Ledger, shard: number, after = ''): AsyncGenerator<MergedPages> {
+  /** The changed pages whose keys come after `after`, in parts. */
+  async *merged(read: ReadOwn, after = ''): AsyncGenerator<MergedPages> {
     const keys = [...this.#pages.keys()].filter((key) => key > after).sort()
     let part: Pick<MergedPages, 'writes' | 'indexes'> = { writes: [], indexes: [] }
     let characters = 0
     while (keys.length > 0) {
       const some = keys.splice(0, READ_AT_ONCE)
-      const { records } = await ledger.read(shard, some, [])
+      const records = await read(some)
       for (const [place, key] of some.entries()) {
         const changed = this.#pages.get(key) as ChangedPage<unknown>
         const { expiresAt } = changed

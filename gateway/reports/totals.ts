@@ -2,7 +2,7 @@
 
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Retention } from '../config/config.ts'
-import { Follower, type Mark, type Part, type Round } from '../ledger/follower.ts'
+import { Follower, type Mark, type Part, type ReadOwn, type Round } from '../ledger/follower.ts'
 import type { Ledger, ListQuery } from '../ledger/ledger.ts'
 import { type BundleSource, named } from '../model/bundle-source.ts'
 import { CALL_STATES, isOpen } from '../model/call.ts'
@@ -141,10 +141,10 @@ class TotalsRound implements Round<TotalsState> {
     addRow(tally.sums, date + spender, [book, callsIn(entry)], SUMS)
   }
 
-  async *finish(): AsyncGenerator<Part<TotalsState>> {
+  async *finish(read: ReadOwn): AsyncGenerator<Part<TotalsState>> {
     if ((this.#first as StoredEntry).seq > this.#mark.seq + 1) await this.#seed()
     await this.#addTallies()
-    const parts = this.#changes.merged(this.#core.ledger, this.#shard, this.#lastPage)
+    const parts = this.#changes.merged(read, this.#lastPage)
     for await (const { writes, indexes, moreAfter } of parts) {
       if (moreAfter === undefined) {
         const { state, deletions } = await this.#sweep()

@@ -20,18 +20,21 @@ function book(ledger, keys: number) {
   return Promise.all(steps)
 }
 
+const withMethod = (ledger, replaced, method) =>
+  new Proxy(ledger, {
+    get: (_, name) => (name === replaced ? method : (ledger[name].bind?.(ledger) ?? ledger[name])),
+  })
+
 /** A follower whose steps are listed, and go through `around`. */
 function followerOf(ledger, { timezone = 'UTC', around = (apply, _number) => apply() } = {}) {
   const steps = []
   const apply = (shard, its) => around(() => ledger.apply(shard, its), steps.push(its))
   const host = {
-    ledger: new Proxy(ledger, {
-      get: (_, name) => (name === 'apply' ? apply : (ledger[name].bind?.(ledger) ?? ledger[name])),
-    }),
+    ledger: withMethod(ledger, 'apply', apply),
     bundle: () => ({ source: { timezone, meters: {} } }),
     settings: () => ({ retention: { callsMs: 60_000, reportsMs: 1e10 } }),
   }
-  const totals = followTotals(host, recordingLog().log)
+  const totals = followTotals(host, recordingLog())
   return { steps, catchUp: () => totals.catchUp(0, 60_000) }
 }
 
@@ -107,6 +110,33 @@ describe.each(everyStore())('a round over many keys, on $name', ({ create }) => 
     await Promise.all([1, 2, 3].map(() => followerOf(ledger).catchUp()))
 
     await expectEachOnce(ledger)
+  })
+
+  // A failover could take the other's step back, and then this one's guard would hold.
+  it("sends nothing that it built on another gateway's round", async () => {
+    const ledger = await booked()
+    const journal = async (...args) => {
+      await followerOf(ledger).catchUp()
+      return ledger.journal(...args)
+    }
+    const late = followerOf(withMethod(ledger, 'journal', journal))
+
+    expect(await late.catchUp()).toMatchObject({ seq: KEYS, isCurrent: true })
+    expect(late.steps).toEqual([])
+  })
+
+  it('says how far it has read by the time of its last entry, and not of its last step', async () => {
+    let now = NOW
+    const ledger = await create(() => now)
+    await book(ledger, 1)
+    await followerOf(ledger).catchUp()
+    now += 1000
+    await book(ledger, KEYS)
+
+    expect(await followerOf(ledger, { around: cutAt(2) }).catchUp()).toMatchObject({
+      asOf: NOW,
+      isCurrent: false,
+    })
   })
 
   it('is given up if its entries are lost, and says that something is missing', async () => {
