@@ -178,6 +178,9 @@ describe.each(stores)('on $name', (store) => {
 
     await gateway.reload({ config: { secret: next } })
     expect((await olga.post(`/v1/calls/${joined.id}/approve`)).body.detail).toContain('"secret"')
+    expect((await debit({ amount: 20, card: '2' }, 'k')).body.detail).toMatch(
+      new RegExp(`${keyed.id}.*"secret"`),
+    )
     await gateway.reload({ config: { secret: [next, SECRET] } })
     expect((await debit({ amount: 20, card: '1' })).id).toBe(joined.id)
     expect((await debit({ amount: 20, card: '2' }, 'k')).id).toBe(keyed.id)

@@ -34,6 +34,12 @@ function conflictOver(claim: string): Refusal {
   return new Refusal('idempotency_conflict', message)
 }
 
+/** A digest that was keyed with another secret differs too, and a new key would then repeat the effect. */
+function perhapsRepeated({ id }: Call): Refusal {
+  const message = `This key or value belongs to the call ${id}, which had other arguments, or was made under a "secret" that this gateway lacks. Look at that call before you make a new one.`
+  return new Refusal('idempotency_conflict', message)
+}
+
 function isSameRequest({ fingerprint, args: stored }: Call, args: Args, secrets: Secrets): boolean {
   if (fingerprint !== undefined) {
     return [undefined, secrets].some((keys) => fingerprintsOf(args, keys).includes(fingerprint))
@@ -112,13 +118,13 @@ export class EarlierCall {
   }
 
   /** Undefined unless an earlier call has been found. */
-  replyTo({ source }: Bundle, caller: Caller, request: CallRequest, secrets: Secrets): Reply | undefined {
+  replyTo(bundle: Bundle, caller: Caller, request: CallRequest, secrets: Secrets): Reply | undefined {
     if (this.#found === undefined) return undefined
     const { claim, call } = this.#found
-    const isRepeat =
-      owns(caller, call.caller) &&
-      presentName(source, call.tool) === request.tool &&
-      isSameRequest(call, request.args, secrets)
-    return isRepeat ? replyFor(call, true) : refused(conflictOver(claim))
+    const isOwn = owns(caller, call.caller) && presentName(bundle.source, call.tool) === request.tool
+    if (isOwn && isSameRequest(call, request.args, secrets)) return replyFor(call, true)
+    return refused(
+      isOwn && bundle.tool(request.tool)?.redactions.length ? perhapsRepeated(call) : conflictOver(claim),
+    )
   }
 }
