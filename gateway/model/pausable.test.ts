@@ -31,6 +31,7 @@ it('rests for as long as it has worked, and gathers short pieces into a turn', a
 it.each([
   [1, []],
   [60, [60]],
+  [9000, [1000]],
 ])('rests after one piece of %i ms only if it was long', async (ms, rests) => {
   const clock = fakeClock()
   const work = inOnePiece(() => (clock.now += ms))

@@ -3,6 +3,8 @@ export type Pausable<Result> = Generator<void, Result>
 
 /** A call needs half a dozen turns of the event loop, and may wait this long in each. */
 const TURN_MS = 4
+/** A piece seems longer than this only when the process was paused. */
+const LONGEST_REST_MS = 1000
 
 export function atOnce<Result>(work: Pausable<Result>): Result {
   let next = work.next()
@@ -29,7 +31,7 @@ export async function inTurns<Result>(work: Pausable<Result>, clock: Clock): Pro
     const next = work.next()
     const tookMs = clock.monotonic() - began
     if (tookMs >= TURN_MS) {
-      await clock.sleep(tookMs)
+      await clock.sleep(Math.min(tookMs, LONGEST_REST_MS))
       began = clock.monotonic()
     }
     if (next.done) return next.value
