@@ -2,6 +2,7 @@ import { Keyring } from '../identity/keyring.ts'
 import { LedgerUnavailable } from '../ledger/ledger.ts'
 import type { BundleSource } from '../model/bundle-source.ts'
 import { atOnce, inTurns, type Pausable } from '../model/pausable.ts'
+import { Refusal, Refused } from '../model/refusal.ts'
 import { ABSENT } from '../model/step.ts'
 import { compilingPolicies, loadingPolicies } from '../policy/compile.ts'
 import type { Policies } from '../policy/policy.ts'
@@ -30,6 +31,14 @@ const MAX_TRIES = 20
 /** A bundle of this many characters gets a notice: see notices.ts. */
 const ANNOUNCED_FROM = 500_000
 
+const OVERTAKEN = new Refusal(
+  'wrong_state',
+  'The files changed after they were read, and another gateway has published since. Its bundle stays. Reload to publish the files as they are now.',
+)
+
+/** Whether a bundle that was published this long ago may come from a later edit of a source's files. */
+export type IsOvertaken = (ageMs: number) => boolean
+
 /** A bundle that is ready to be published. */
 interface Candidate {
   readonly source: BundleSource
@@ -49,6 +58,12 @@ function* preparing(source: BundleSource, previous: Policies): Pausable<Candidat
 /** Made to follow the bundle of the version `after`. */
 interface Successor extends Loaded {
   readonly after: string | undefined
+}
+
+interface Publishing {
+  readonly by?: Publisher | undefined
+  readonly isOvertaken?: IsOvertaken | undefined
+  readonly announced?: Successor | undefined
 }
 
 export interface Publication {
@@ -91,7 +106,7 @@ export class Bundles {
     return this.#current
   }
 
-  async start(presence: Presence): Promise<void> {
+  async start(presence: Presence, isOvertaken?: IsOvertaken): Promise<void> {
     if ((await this.#store.head(0)).halted !== undefined) {
       this.#log.warn('The ledger is halted, so these files were not published. Reload after resuming')
       return this.sync()
@@ -103,7 +118,11 @@ export class Bundles {
       this.#log.warn("These files were superseded, so the ledger's bundle stays. Reload to publish them")
       return this.sync()
     }
-    await this.#inTurn(() => this.#publish(candidate, undefined))
+    await this.#inTurn(() => this.#publish(candidate, { isOvertaken })).catch((error) => {
+      if (!(error instanceof Refused)) throw error
+      this.#log.warn(error.message)
+      return this.sync()
+    })
   }
 
   /** Resolves once `current` is no older than the ledger's bundle was when this was asked. */
@@ -129,11 +148,11 @@ export class Bundles {
   }
 
   /** Once this resolves, no gateway can release a call under an older bundle. */
-  async publish(source: BundleSource, by?: Publisher): Promise<Publication> {
+  async publish(source: BundleSource, by?: Publisher, isOvertaken?: IsOvertaken): Promise<Publication> {
     const candidate = await this.#prepare(source)
     // Publishing needs no notice, and meets any fault again.
     const announced = await this.#announce(candidate).catch(() => undefined)
-    const publication = await this.#inTurn(() => this.#publish(candidate, by, announced))
+    const publication = await this.#inTurn(() => this.#publish(candidate, { by, isOvertaken, announced }))
     await Promise.all(this.#store.shards.slice(1).map((shard) => this.syncShard(shard)))
     return publication
   }
@@ -165,8 +184,7 @@ export class Bundles {
 
   async #publish(
     candidate: Candidate,
-    by: Publisher | undefined,
-    announced?: Successor,
+    { by, isOvertaken, announced }: Publishing = {},
   ): Promise<Publication> {
     const { source, hash } = candidate
     for (let tries = 0; tries < MAX_TRIES; tries++) {
@@ -183,6 +201,8 @@ export class Bundles {
           this.#adopt(this.#loaded(previous, candidate.policies))
         return { generation: previous.contents.generation, changed: false }
       }
+      // Publishing would bring back old rules, and kill every key that the later edit added.
+      if (isOvertaken?.(pointer.ageMs)) throw new Refused(OVERTAKEN)
       const isAsAnnounced = announced !== undefined && announced.after === previous?.version
       const next = isAsAnnounced
         ? announced
@@ -228,7 +248,7 @@ export class Bundles {
     if (this.#isLost(pointer)) {
       // Putting back what this gateway has loaded keeps removed keys dead.
       const isHalted = (await this.#store.head(0)).halted !== undefined
-      if (!isHalted) await this.#publish(await this.#prepare(this.#current.source), undefined)
+      if (!isHalted) await this.#publish(await this.#prepare(this.#current.source))
       return
     }
     const ready = this.#notices.ready

@@ -14,6 +14,8 @@ const NOTICE_KEPT_MS = 30_000
 export interface Pointer {
   readonly version: string
   readonly generation: number
+  /** How long ago it was written. */
+  readonly ageMs: number
   /** The version of a bundle that may follow soon. */
   readonly announced: string | undefined
 }
@@ -30,10 +32,12 @@ export interface StoredBundle extends BundleText {
 export const parseBundle = (text: BundleText): StoredBundle => ({ ...text, contents: JSON.parse(text.json) })
 
 export async function readPointer(store: Store, shard: number): Promise<Pointer> {
-  const [record, notice] = (await store.read(shard, [BUNDLE_KEY, NOTICE_KEY])).records
+  const { at, records } = await store.read(shard, [BUNDLE_KEY, NOTICE_KEY])
+  const [record, notice] = records
   return {
     version: record?.version ?? ABSENT,
     generation: Number(record?.value ?? 0),
+    ageMs: at - (record?.at ?? Number.NEGATIVE_INFINITY),
     announced: notice?.value,
   }
 }

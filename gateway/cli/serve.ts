@@ -34,7 +34,7 @@ function openLog(): Log {
 
 async function start(file: string, files: WatchedFiles, log: Log, guest?: Guest): Promise<Gateway> {
   const listeners = {
-    onRead: (name: string, fingerprint?: string): void => files.note(name, fingerprint),
+    onRead: (name: string, fingerprint: string): void => files.note(name, fingerprint),
     onWarning: (warning: Diagnostic): void => log.warn(describeDiagnostic(warning)),
   }
   const adapt: Guest['adapt'] = guest?.adapt ?? ((config) => config)

@@ -4,6 +4,7 @@ import type { BundleSource } from '../model/bundle-source.ts'
 import type { Diagnostic } from '../model/diagnostic.ts'
 import type { EventType } from '../model/journal.ts'
 import type { Secrets } from '../model/sealing.ts'
+import type { FilesAsRead } from './fingerprint.ts'
 
 export const DEFAULT_CONFIG = 'holdgate.yaml'
 
@@ -170,8 +171,9 @@ export interface Config {
   readonly limits: Limits
   readonly retention: Retention
   readonly bundle: BundleSource
-  /** Every file and folder that it was read from, the main file first. */
-  readonly files: readonly string[]
+  /** The main one, and then every file and folder that it was read from. */
+  readonly file: string
+  readonly files: FilesAsRead
   /** Gives a diagnostic that has only a `path` its file and line. */
   locate(diagnostic: Diagnostic): Diagnostic
 }

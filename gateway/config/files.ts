@@ -1,18 +1,21 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs'
 import { basename, dirname, join, relative, resolve, sep } from 'node:path'
 import { suggest } from '../model/suggest.ts'
+import { fingerprint } from './fingerprint.ts'
 import type { Path, Problems } from './problems.ts'
 import { causeOf, readTextFile } from './text-file.ts'
 
+export type OnRead = (file: string, fingerprint: string) => void
+
 /** Reads the files that a configuration names, and remembers which they were. */
 export class Files {
-  readonly touched = new Set<string>()
+  readonly touched = new Map<string, string>()
   readonly #folder: string
   readonly #problems: Problems
-  readonly #onRead: ((file: string) => void) | undefined
+  readonly #onRead: OnRead | undefined
   readonly #found = new Set<string>()
 
-  constructor(mainFile: string, problems: Problems, onRead?: (file: string) => void) {
+  constructor(mainFile: string, problems: Problems, onRead?: OnRead) {
     this.#folder = dirname(mainFile)
     this.#problems = problems
     this.#onRead = onRead
@@ -47,8 +50,11 @@ export class Files {
   }
 
   #attempt<T>(file: string, path: Path, work: () => T): T | undefined {
-    if (!this.touched.has(file)) this.#onRead?.(file)
-    this.touched.add(file)
+    if (!this.touched.has(file)) {
+      const found = fingerprint(file)
+      this.touched.set(file, found)
+      this.#onRead?.(file, found)
+    }
     try {
       return work()
     } catch (error) {

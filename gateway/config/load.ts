@@ -14,7 +14,7 @@ import { checkState } from './checks/state.ts'
 import { checkTools } from './checks/tools.ts'
 import type { Address, Config, RedisStoreConfig } from './config.ts'
 import type { EnvironmentOptions } from './environment.ts'
-import { Files } from './files.ts'
+import { Files, type OnRead } from './files.ts'
 import { readOutboundProxy } from './outbound-proxy.ts'
 import { Problems } from './problems.ts'
 import { describeIssues } from './schema/issues.ts'
@@ -25,7 +25,7 @@ import { toSettings } from './to-settings.ts'
 
 export interface LoadOptions extends EnvironmentOptions {
   /** Told of each file and folder before it is read, also when the load then fails. */
-  readonly onRead?: ((file: string) => void) | undefined
+  readonly onRead?: OnRead | undefined
   readonly onWarning?: ((warning: Diagnostic) => void) | undefined
 }
 
@@ -63,7 +63,8 @@ export function loadConfig(file: string, options: LoadOptions = {}): Config {
   return {
     ...toSettings(written, sources, tls, outboundProxy),
     bundle: toBundle(written, policies),
-    files: [...files.touched],
+    file: resolve(file),
+    files: files.touched,
     locate,
   }
 }

@@ -20,7 +20,7 @@ export function toSettings(
   sources: Sources,
   tls: Tls,
   outboundProxy: OutboundProxy | undefined,
-): Omit<Config, 'bundle' | 'files' | 'locate'> {
+): Omit<Config, 'bundle' | 'file' | 'files' | 'locate'> {
   const { limits, retention, sso, slack } = written
   return {
     listen: written.listen,

@@ -3,7 +3,7 @@
 
 import type { Readable } from 'node:stream'
 import type { Bundle } from '../bundle/bundle.ts'
-import type { Publication } from '../bundle/bundles.ts'
+import type { IsOvertaken, Publication } from '../bundle/bundles.ts'
 import type {
   Limits,
   OutboundProxy,
@@ -278,6 +278,7 @@ export interface CoreOptions {
   readonly ledger: Ledger
   /** Published at start, unless it was superseded and another gateway is alive. */
   readonly source: BundleSource
+  readonly isOvertaken?: IsOvertaken | undefined
   /** Asked at each use, so a reload takes effect at once. */
   readonly settings: () => LocalSettings
   readonly log: Log
@@ -295,8 +296,8 @@ export interface Core {
   bundle(): Bundle
   /** The ledger's time, as last heard and carried forward. */
   now(): number
-  /** Changes nothing if the bundle is bad (ConfigError), or an operator may no longer publish it (Refused). */
-  publish(source: BundleSource, by?: string | Operator): Promise<Publication>
+  /** Changes nothing if the bundle is bad (ConfigError), is overtaken, or its operator may not publish (Refused). */
+  publish(source: BundleSource, by?: string | Operator, isOvertaken?: IsOvertaken): Promise<Publication>
   /** Why this gateway cannot serve, as of the last round of upkeep. */
   unready(): string | undefined
   /** One round: heartbeat, newest bundle, deadlines, expiries, reconciling and pruning. Never rejects. */

@@ -53,7 +53,7 @@ export async function openCore(options: CoreOptions): Promise<Core> {
   }
   const upkeep = new Upkeep(context, presence)
 
-  await bundles.start(presence)
+  await bundles.start(presence, options.isOvertaken)
   await upkeep.prepare()
 
   let closed: Promise<void> | undefined
@@ -64,7 +64,7 @@ export async function openCore(options: CoreOptions): Promise<Core> {
     settings,
     bundle: () => bundles.current,
     now: () => store.now(0),
-    publish: (next, by) => publish(context, next, by),
+    publish: (next, by, isOvertaken) => publish(context, next, by, isOvertaken),
     unready: () => upkeep.unready(),
     upkeep: () => upkeep.once(),
     startUpkeep: () => upkeep.start(),

@@ -4,13 +4,12 @@ import { parentPort, workerData } from 'node:worker_threads'
 import { loadConfig } from '../config/load.ts'
 import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
 import type { WorkerMessage } from './config-reader.ts'
-import { fingerprint } from './watched-files.ts'
 
 const tell = (message: WorkerMessage): void => parentPort?.postMessage(message)
 
 try {
   const { bundle, locate, ...settings } = loadConfig(workerData, {
-    onRead: (file) => tell({ kind: 'reading', file, fingerprint: fingerprint(file) }),
+    onRead: (file, fingerprint) => tell({ kind: 'reading', file, fingerprint }),
     onWarning: (warning) => tell({ kind: 'warning', warning }),
   })
   parentPort?.on('message', (found: Diagnostic[]) =>

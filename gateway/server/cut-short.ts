@@ -12,14 +12,14 @@ function emptyFiles(policies: readonly PolicyFile[]): string[] {
 }
 
 /** Throws a ConfigError. What was already empty when it was published does not count. */
-export function refuseIfCutShort({ bundle, files }: Unlocated, published: BundleSource): void {
+export function refuseIfCutShort({ bundle, file: mainFile }: Unlocated, published: BundleSource): void {
   const signs: Diagnostic[] = []
   const note = (file: string, sign: string): void => {
     signs.push({ file, message: `The file ${sign}, and may be half written.`, suggestion: HINT })
   }
   for (const section of ['agents', 'operators'] as const) {
     if (Object.keys(bundle[section]).length === 0 && Object.keys(published[section]).length > 0)
-      note(basename(files[0] as string), `removes all ${section}`)
+      note(basename(mainFile), `removes all ${section}`)
   }
   const known = emptyFiles(published.policies)
   for (const file of emptyFiles(bundle.policies)) if (!known.includes(file)) note(file, 'is empty')

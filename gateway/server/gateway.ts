@@ -24,7 +24,7 @@ import { openTelemetry } from '../telemetry/open.ts'
 import { type Reading, readConfig } from './config-reader.ts'
 import { type Listener, listen } from './listener.ts'
 import { LiveSettings } from './live-settings.ts'
-import { createReload, type Reload } from './reload.ts'
+import { createReload, overtakingOf, type Reload } from './reload.ts'
 
 /** Beyond an upstream's time-out, for the step that settles the call. */
 const SETTLE_MS = 5000
@@ -65,7 +65,7 @@ function longestCallMs(core: Core): number {
 
 /** Rejects with ConfigError, LedgerUnavailable or Failure, and then leaves nothing open. */
 export async function startGateway(config: Config, options: GatewayOptions = {}): Promise<Gateway> {
-  const { log = createLog(), read = () => readConfig(config.files[0] as string) } = options
+  const { log = createLog(), read = () => readConfig(config.file) } = options
   // Before anything is opened, so that bad rules are reported even when the store is down.
   await located(config, () => compileBundle(config.bundle))
 
@@ -106,7 +106,14 @@ export async function startGateway(config: Config, options: GatewayOptions = {})
 
     const { observer, metrics } = telemetry
     const core = await located(config, () =>
-      openCore({ ledger, source: config.bundle, settings: () => settings.current, log, observer }),
+      openCore({
+        ledger,
+        source: config.bundle,
+        isOvertaken: overtakingOf(config, 0),
+        settings: () => settings.current,
+        log,
+        observer,
+      }),
     )
     source = () => core.bundle().source
     const totals = followTotals(core, log)

@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
+import type { IsOvertaken } from '../bundle/bundles.ts'
 import type { Config } from '../config/config.ts'
+import { haveChanged } from '../config/fingerprint.ts'
 import type { Core, Publication } from '../gate/api.ts'
 import { ConfigError, describeDiagnostic } from '../model/diagnostic.ts'
 import type { Operator } from '../model/principal.ts'
@@ -38,6 +40,11 @@ interface Parts {
 
 const nameOf = (by: ReloadCause['by']): string => (typeof by === 'string' ? by : by.id)
 
+/** `began` is when the reading of the files did, as `performance.now()` counts. */
+export function overtakingOf({ files }: Unlocated, began: number): IsOvertaken {
+  return (ageMs) => ageMs < performance.now() - began && haveChanged(files)
+}
+
 function fixedAtStart(config: Unlocated): Record<string, unknown> {
   const { listen, store, namespace } = config
   const ports = Object.values(config.upstreams).map((upstream) => [
@@ -65,9 +72,10 @@ export function createReload({ started, read, core, settings, log }: Parts): Rel
   let queue: Promise<unknown> = Promise.resolve()
 
   async function reload(cause: ReloadCause): Promise<Reloaded> {
+    const began = performance.now()
     const reading = await read()
     try {
-      return await apply(reading.config, cause)
+      return await apply(reading.config, cause, overtakingOf(reading.config, began))
     } catch (error) {
       throw error instanceof ConfigError ? new ConfigError(await reading.locate(error.diagnostics)) : error
     } finally {
@@ -75,11 +83,17 @@ export function createReload({ started, read, core, settings, log }: Parts): Rel
     }
   }
 
-  async function apply(config: Unlocated, { by, byWatcher }: ReloadCause): Promise<Reloaded> {
+  async function apply(
+    config: Unlocated,
+    { by, byWatcher }: ReloadCause,
+    isOvertaken: IsOvertaken,
+  ): Promise<Reloaded> {
     const isUnedited = byWatcher && isDeepStrictEqual(config.bundle, lastRead)
     if (byWatcher && !isUnedited) refuseIfCutShort(config, core.bundle().source)
     const publication = await settings.change(config, async () =>
-      isUnedited ? { generation: core.bundle().generation, changed: false } : core.publish(config.bundle, by),
+      isUnedited
+        ? { generation: core.bundle().generation, changed: false }
+        : core.publish(config.bundle, by, isOvertaken),
     )
     lastRead = config.bundle
     const restart = keysNeedingRestart(started, config)

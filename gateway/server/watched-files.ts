@@ -1,31 +1,16 @@
 // Polls, because change events get lost when a file is replaced, a link is swapped or the folder is a mount.
 
-import { readdirSync, statSync } from 'node:fs'
+import { fingerprint } from '../config/fingerprint.ts'
 
 const POLL_MS = 250
 const RETRY_MS = 2000
-
-/** Follows links, so it changes when Kubernetes swaps the folder behind them. */
-export function fingerprint(file: string): string {
-  try {
-    const stats = statSync(file)
-    // A folder's own times move with every scrap that an editor leaves in it.
-    if (stats.isDirectory())
-      return readdirSync(file)
-        .filter((name) => !name.startsWith('.'))
-        .join('/')
-    return `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`
-  } catch {
-    return 'unreadable'
-  }
-}
 
 export class WatchedFiles {
   readonly #read = new Map<string, string>()
   #timer: NodeJS.Timeout | undefined
 
-  /** Call it just before reading the file, so that no change can slip between the reading and the watch. */
-  note(file: string, found: string = fingerprint(file)): void {
+  /** `found` is from just before the file was read, so that no change can slip between the reading and the watch. */
+  note(file: string, found: string): void {
     this.#read.set(file, found)
   }
 
@@ -37,7 +22,7 @@ export class WatchedFiles {
       const seen = [...this.#read.keys()].map(fingerprint).join('\n')
       if (seen === previous && (isOwed || seen !== [...this.#read.values()].join('\n'))) {
         // Also those that the configuration no longer names, or they would look changed for ever.
-        for (const file of this.#read.keys()) this.note(file)
+        for (const file of this.#read.keys()) this.note(file, fingerprint(file))
         isOwed = (await onChange()) === 'retry'
       }
       previous = seen

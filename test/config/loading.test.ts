@@ -31,8 +31,11 @@ describe('values', () => {
       upstreams: {
         bank: { timeoutMs: 30_000, concurrency: 256, headers: { authorization: `Bearer ${ENV.BANK_TOKEN}` } },
       },
-      files: [join(config.folder, 'holdgate.yaml'), join(config.folder, 'payments.cedar')],
     })
+    expect([...config.files.keys()]).toEqual([
+      join(config.folder, 'holdgate.yaml'),
+      join(config.folder, 'payments.cedar'),
+    ])
     expect(config.bundle.agents.alice).toEqual({
       id: 'alice',
       tenant: 'default',

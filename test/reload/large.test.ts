@@ -8,9 +8,11 @@ import { Bundle } from '../../gateway/bundle/bundle.ts'
 import { loadConfig } from '../../gateway/config/load.ts'
 import { inTurns } from '../../gateway/model/pausable.ts'
 import { compilingPolicies } from '../../gateway/policy/compile.ts'
+import { startGateway } from '../../gateway/server/gateway.ts'
 import { builtCli, root } from '../support/build.ts'
 import { runCli } from '../support/cli.ts'
 import { bankConfig, keyOf, PERMIT_ALL, startTestGateway, stores } from '../support/gateway.ts'
+import { recordingLog } from '../support/ledger.ts'
 import { startUpstream } from '../support/upstream.ts'
 
 const TRUSTED =
@@ -101,6 +103,33 @@ describe.each(stores)('a large bundle on $name', (store) => {
     expect(await second).toEqual({ generation: 2, changed: false })
   })
 
+  it('gives way to a later edit of its files that another gateway has published', async () => {
+    const { gateway, other, alice, bob, crowd, noticed } = await start()
+    const later = { config: { agents: { bob, newcomer: { ...alice, key: keyOf('newcomer') } } } }
+
+    const reloading = gateway.reload({ config: { agents: { alice, bob, crowd } } })
+    await noticed()
+    gateway.write(later)
+    await other.reload(later)
+
+    expect((await reloading).body).toMatchObject({
+      code: 'wrong_state',
+      detail: expect.stringMatching(/files changed/),
+    })
+    expect((await gateway.agent('newcomer').call('debit', { account: 'a', amount: 1 })).status).toBe(200)
+    expect((await gateway.reload()).body).toMatchObject({ generation: 2, changed: false, dead_keys: [] })
+  })
+
+  it('is published although its files have changed, if nobody else has published', async () => {
+    const { gateway, alice, bob, crowd, noticed } = await start()
+
+    const reloading = gateway.reload({ config: { agents: { alice, bob, crowd } } })
+    await noticed()
+    gateway.write({ policy: TRUSTED })
+
+    expect((await reloading).body).toMatchObject({ generation: 2, changed: true })
+  })
+
   it('does not revive a key that was removed after it was announced', async () => {
     const { gateway, other, alice, bob, crowd, noticed } = await start()
 
@@ -115,6 +144,23 @@ describe.each(stores)('a large bundle on $name', (store) => {
     expect(other.core.bundle().generation).toBe(3)
   })
 })
+
+it.each(stores)(
+  'starts on a later edit that was published while it read its files, on $name',
+  async (store) => {
+    const config = bankConfig((await startUpstream()).url)
+    const gateway = await startTestGateway({ config, store })
+    gateway.write({ policy: TRUSTED })
+    const earlier = loadConfig(gateway.configFile)
+    await gateway.reload({ policy: `${PERMIT_ALL} @id("closed") forbid (principal, action, resource);` })
+
+    const slow = await startGateway(earlier, { log: recordingLog() })
+    onTestFinished(() => slow.close(0))
+
+    expect(slow.core.bundle().generation).toBe(2)
+    expect(await debit(gateway)).toBe(403)
+  },
+)
 
 it('lets other work run between the rules that it compiles', async () => {
   const rules = Array.from({ length: 20 }, (_, n) => PERMIT_ALL.replace('all', `rule${n}`)).join('\n')

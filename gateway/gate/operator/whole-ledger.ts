@@ -1,7 +1,7 @@
 // Changes that bind every tenant, and that the loop cannot make: one replaces the bundle that it guards, and the
 // other acts on a shard that takes no step. Each checks its operator for itself, at the moment that it acts.
 
-import type { Publication, Publisher } from '../../bundle/bundles.ts'
+import type { IsOvertaken, Publication, Publisher } from '../../bundle/bundles.ts'
 import type { BundleSource } from '../../model/bundle-source.ts'
 import { encodeEntry } from '../../model/journal-codec.ts'
 import type { Operator } from '../../model/principal.ts'
@@ -27,11 +27,13 @@ export async function publish(
   context: Context,
   source: BundleSource,
   by: Operator | string | undefined,
+  isOvertaken: IsOvertaken | undefined,
 ): Promise<Publication> {
-  if (typeof by !== 'object') return context.bundles.publish(source, by === undefined ? by : () => by)
+  const { bundles } = context
+  if (typeof by !== 'object') return bundles.publish(source, by === undefined ? by : () => by, isOvertaken)
   // Learns of a sign-out, which an unchanged bundle has no step to learn from.
   await confirm(context, by)
-  return context.bundles.publish(source, asPublisher(by))
+  return bundles.publish(source, asPublisher(by), isOvertaken)
 }
 
 export async function resume(context: Context, operator: Operator): Promise<number[] | Refusal> {
