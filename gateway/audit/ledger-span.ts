@@ -4,6 +4,7 @@ import type { JournalEntry, Judged } from '../model/journal.ts'
 import { decodeEntry } from '../model/journal-codec.ts'
 import { bundleSourceKey } from '../model/keys.ts'
 import { withAllArgs } from '../model/payload.ts'
+import { unpacked } from '../model/source-text.ts'
 import type { StoredEntry } from '../model/step.ts'
 import type { Content, RecordedBundle } from './journal-items.ts'
 
@@ -14,7 +15,12 @@ const PAGE_CHARACTERS = 4 << 20
 
 function contentOf(shard: number, stored: StoredEntry): Content {
   try {
-    return { type: 'entry', shard, entry: decodeEntry(stored) }
+    const entry = decodeEntry(stored)
+    return {
+      type: 'entry',
+      shard,
+      entry: entry.kind === 'bundle' ? { ...entry, detail: unpacked({ ...entry.detail }) } : entry,
+    }
   } catch {
     return { type: 'unreadable', shard, seq: stored.seq, text: stored.entry }
   }
@@ -38,7 +44,7 @@ async function keptBundle(
 ): Promise<RecordedBundle | undefined> {
   const [record] = (await ledger.read(shard, [bundleSourceKey(wanted)], [])).records
   if (record === undefined) return undefined
-  const { generation, hash, source, dead }: RecordedBundle = JSON.parse(record.value)
+  const { generation, hash, source, dead } = unpacked<RecordedBundle>(JSON.parse(record.value))
   return { generation, hash, source, dead }
 }
 

@@ -3,6 +3,7 @@ import { LedgerUnavailable } from '../ledger/ledger.ts'
 import type { BundleSource } from '../model/bundle-source.ts'
 import { atOnce, inTurns, type Pausable } from '../model/pausable.ts'
 import { Refusal, Refused } from '../model/refusal.ts'
+import { packing } from '../model/source-text.ts'
 import { ABSENT } from '../model/step.ts'
 import { compilingPolicies, loadingPolicies } from '../policy/compile.ts'
 import type { Policies } from '../policy/policy.ts'
@@ -18,7 +19,7 @@ import { forgottenNames } from './renames.ts'
 import {
   type BundleText,
   type Pointer,
-  parseBundle,
+  parsingBundle,
   readGeneration,
   readGenerationText,
   readPointer,
@@ -28,8 +29,8 @@ import {
 import { checkRedactions } from './uses.ts'
 
 const MAX_TRIES = 20
-/** A bundle of this many characters gets a notice: see notices.ts. */
-const ANNOUNCED_FROM = 500_000
+/** A bundle of this many characters is stored packed, and gets a notice: see notices.ts. */
+const LARGE_FROM = 500_000
 
 const OVERTAKEN = new Refusal(
   'wrong_state',
@@ -169,8 +170,7 @@ export class Bundles {
   }
 
   async #announce(candidate: Candidate): Promise<Successor | undefined> {
-    if (candidate.characters < ANNOUNCED_FROM || candidate.hash === this.#stored?.contents.hash)
-      return undefined
+    if (candidate.characters < LARGE_FROM || candidate.hash === this.#stored?.contents.hash) return undefined
     const next = await inTurns(this.#succeeding(this.#stored, candidate), this.#runtime)
     await this.#notices.give(next)
     return next
@@ -225,13 +225,20 @@ export class Bundles {
   *#succeeding(previous: StoredBundle | undefined, candidate: Candidate): Pausable<Successor> {
     const contents = nextGeneration(previous?.contents, candidate.source, candidate.hash)
     yield
-    const next = { version: this.#store.stepId(), contents, json: JSON.stringify(contents) }
+    const source = candidate.characters < LARGE_FROM ? contents.source : yield* packing(contents.source)
+    yield
+    const next = {
+      version: this.#store.stepId(),
+      contents,
+      source,
+      json: JSON.stringify({ ...contents, source }),
+    }
     yield
     return { ...this.#loaded(next, candidate.policies), after: previous?.version }
   }
 
   *#loading(text: BundleText): Pausable<Loaded> {
-    const stored = parseBundle(text)
+    const stored = yield* parsingBundle(text)
     yield
     // Gateways that share files each announce them, under a version of their own, and any of them may win.
     const ready = this.#notices.ready

@@ -2,6 +2,8 @@
 // generations beside it. A generation is written by one step with one id on every shard, so it has one version.
 
 import { BUNDLE_KEY, bundleSourceKey, NOTICE_KEY, NOTICE_SOURCE_KEY } from '../model/keys.ts'
+import { atOnce, type Pausable } from '../model/pausable.ts'
+import { type StoredSource, unpacking } from '../model/source-text.ts'
 import { ABSENT } from '../model/step.ts'
 import type { Draft } from '../state/draft.ts'
 import type { Store } from '../state/store.ts'
@@ -27,9 +29,14 @@ export interface BundleText {
 
 export interface StoredBundle extends BundleText {
   readonly contents: Generation
+  /** As `json` has it. */
+  readonly source: StoredSource
 }
 
-export const parseBundle = (text: BundleText): StoredBundle => ({ ...text, contents: JSON.parse(text.json) })
+export function* parsingBundle(text: BundleText): Pausable<StoredBundle> {
+  const stored: Generation = JSON.parse(text.json)
+  return { ...text, source: stored.source, contents: { ...stored, source: yield* unpacking(stored.source) } }
+}
 
 export async function readPointer(store: Store, shard: number): Promise<Pointer> {
   const { at, records } = await store.read(shard, [BUNDLE_KEY, NOTICE_KEY])
@@ -57,7 +64,7 @@ export async function readGeneration(
   generation: number,
 ): Promise<StoredBundle | undefined> {
   const text = await readGenerationText(store, shard, generation)
-  return text && parseBundle(text)
+  return text && atOnce(parsingBundle(text))
 }
 
 /** A notice is housekeeping: it lets gateways get ready, and no decision reads it. */
@@ -79,11 +86,11 @@ export async function readNotice(store: Store): Promise<BundleText | undefined> 
 export async function writeBundle(
   store: Store,
   shard: number,
-  { version, contents, json }: StoredBundle,
+  { version, contents, source, json }: StoredBundle,
   replaces: string,
   sign?: (draft: Draft) => string,
 ): Promise<boolean> {
-  const { generation, hash, source, dead } = contents
+  const { generation, hash, dead } = contents
   const draft = store.draft(shard, version)
   draft.expect(BUNDLE_KEY, replaces)
   draft.write(BUNDLE_KEY, String(generation))

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { inOnePiece, inTurns } from './pausable.ts'
+import { inTurns } from './pausable.ts'
 
 function fakeClock() {
   const clock = {
@@ -34,8 +34,12 @@ it.each([
   [9000, [1000]],
 ])('rests after one piece of %i ms only if it was long', async (ms, rests) => {
   const clock = fakeClock()
-  const work = inOnePiece(() => (clock.now += ms))
+  function* work() {
+    clock.now += ms
+    yield
+    return ms
+  }
 
-  expect(await inTurns(work, clock)).toBe(ms)
+  expect(await inTurns(work(), clock)).toBe(ms)
   expect(clock.rests).toEqual(rests)
 })

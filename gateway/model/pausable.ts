@@ -12,13 +12,6 @@ export function atOnce<Result>(work: Pausable<Result>): Result {
   return next.value
 }
 
-/** For work that cannot be put down, such as parsing a large text. */
-export function* inOnePiece<Result>(work: () => Result): Pausable<Result> {
-  const result = work()
-  yield
-  return result
-}
-
 interface Clock {
   monotonic(): number
   sleep(ms: number): Promise<void>

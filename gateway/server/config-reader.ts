@@ -4,7 +4,8 @@ import { on } from 'node:events'
 import { Worker } from 'node:worker_threads'
 import type { Config } from '../config/config.ts'
 import { ConfigError, type Diagnostic } from '../model/diagnostic.ts'
-import { inOnePiece, inTurns } from '../model/pausable.ts'
+import { inTurns } from '../model/pausable.ts'
+import { readingSource } from '../model/source-text.ts'
 import { systemRuntime } from '../state/runtime.ts'
 
 export type Unlocated = Omit<Config, 'locate'>
@@ -22,7 +23,7 @@ export type WorkerMessage =
   | { readonly kind: 'reading'; readonly file: string; readonly fingerprint: string }
   | { readonly kind: 'warning'; readonly warning: Diagnostic }
   | { readonly kind: 'refused' | 'located'; readonly diagnostics: readonly Diagnostic[] }
-  /** The bundle comes as JSON, which is read faster than a clone. */
+  /** The bundle comes as text, since a clone would be read in one piece. */
   | { readonly kind: 'loaded'; readonly settings: Omit<Unlocated, 'bundle'>; readonly bundle: string }
 
 export interface ReadOptions {
@@ -54,8 +55,7 @@ export async function readConfig(file: string, { onRead, onWarning }: ReadOption
       else if (message.kind === 'warning') onWarning?.(message.warning)
       else if (message.kind !== 'loaded') throw new ConfigError(message.diagnostics)
       else {
-        const parsing = inOnePiece(() => JSON.parse(message.bundle))
-        const bundle = await inTurns(parsing, systemRuntime)
+        const bundle = await inTurns(readingSource(message.bundle), systemRuntime)
         return { config: { ...message.settings, bundle }, locate, close }
       }
     }

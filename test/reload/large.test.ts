@@ -4,6 +4,8 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
+import { ledgerSpan } from '../../gateway/audit/ledger-span.ts'
+import { verifyLedger } from '../../gateway/audit/verify.ts'
 import { Bundle } from '../../gateway/bundle/bundle.ts'
 import { loadConfig } from '../../gateway/config/load.ts'
 import { inTurns } from '../../gateway/model/pausable.ts'
@@ -80,6 +82,35 @@ describe.each(stores)('a large bundle on $name', (store) => {
     expect([await debit(other), await debit(gateway)]).toEqual([401, 401])
     expect((await other.agent('crowd').call('debit', { account: 'a', amount: 1 })).status).toBe(200)
     expect((await other.reload({ config: { agents: { alice, bob } } })).body.dead_keys).toEqual(['alice'])
+  })
+
+  it('is stored packed, and is whole again in audits, explanations and the journal', async () => {
+    const { gateway, other, alice, crowd } = await start()
+    const { ledger } = gateway.core
+    await gateway.reload({ config: { agents: { alice, crowd } } })
+    const { source } = gateway.core.bundle()
+    const { id } = await other.agent().call('debit', { account: 'a', amount: 1 })
+    await gateway.reload({ config: { agents: { alice } } })
+    const { last } = await ledger.head(0)
+    const sources = async (first) => {
+      const found = []
+      for await (const { bundle, entry } of ledgerSpan(ledger, 0, first, last))
+        if ((bundle ?? entry.detail)?.generation === 2) found.push((bundle ?? entry.detail).source)
+      return found
+    }
+
+    const stored = [
+      ...(await ledger.journal(0, { limit: last })).map(({ entry }) => entry),
+      (await ledger.read(0, ['b/2'], [])).records[0].value,
+    ]
+    expect(Math.max(...stored.map(({ length }) => length))).toBeLessThan(JSON.stringify(source).length / 5)
+    expect([await sources(1), await sources(3)]).toEqual([[source], [source]])
+    expect((await verifyLedger(ledger)).findings).toEqual([])
+    expect((await gateway.operator().get(`/v1/calls/${id}/explanation`)).body.past).toMatchObject({
+      generation: 2,
+    })
+    const { items } = (await gateway.operator().get(`/v1/journal?call=${id}`)).body
+    expect(items.map(({ attributes }) => attributes)).toContainEqual(alice.attributes)
   })
 
   it('is not compiled again by a gateway that got ready to publish it too, and came second', async () => {

@@ -14,6 +14,7 @@ import { decodeEntry } from '../../model/journal-codec.ts'
 import { bundleSourceKey, parseKeyedKey } from '../../model/keys.ts'
 import { withAllArgs } from '../../model/payload.ts'
 import { namesOf } from '../../model/principal.ts'
+import { unpacked } from '../../model/source-text.ts'
 import type { StoredEntry } from '../../model/step.ts'
 import { granted } from '../request.ts'
 import {
@@ -86,7 +87,7 @@ function sourceReader(core: Core): (generation: number) => Promise<BundleSource 
   return async (generation) => {
     if (!sources.has(generation)) {
       const [record] = (await core.ledger.read(0, [bundleSourceKey(generation)], [])).records
-      sources.set(generation, record && (JSON.parse(record.value) as Generation).source)
+      sources.set(generation, record && unpacked<Generation>(JSON.parse(record.value)).source)
     }
     return sources.get(generation)
   }
