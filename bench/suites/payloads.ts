@@ -82,15 +82,15 @@ async function startStage(rig: Rig, session: Session) {
   const dispatcher = new Agent()
   rig.atEnd(() => dispatcher.destroy())
 
-  const send = (tool: string, body: string | Buffer, agent = 'heavy'): Promise<Dispatcher.ResponseData> =>
+  const send = (tool: string, body: string | Buffer): Promise<Dispatcher.ResponseData> =>
     request(`${gateway.url}/v1/tools/${tool}`, {
       method: 'POST',
-      headers: headersOf(agent),
+      headers: headersOf('heavy'),
       body,
       dispatcher,
     })
-  async function call(tool: string, body: string | Buffer, agent?: string): Promise<number> {
-    const answer = await send(tool, body, agent)
+  async function call(tool: string, body: string | Buffer): Promise<number> {
+    const answer = await send(tool, body)
     await answer.body.dump()
     return answer.statusCode
   }
@@ -189,25 +189,32 @@ const FLOODS: Record<string, (stage: Stage) => Promise<unknown>> = {
 }
 
 /** Each flood gets a gateway of its own, so that its peak is its own. */
-async function flood(stage: Stage, { report }: Session, name: string): Promise<string[]> {
-  const { gateway, redis, call } = stage
-  await call('small', '{"max_tokens":1}', 'light')
+async function flood(rig: Rig, session: Session, name: string): Promise<string[]> {
+  const { report } = session
+  const stage = await startStage(rig, session)
+  const { gateway, redis } = stage
+  const bystander = rig.start(process.execPath, [
+    inCheckout('bench/rig/bystander.mjs'),
+    `${gateway.url}/v1/tools/small`,
+    JSON.stringify(headersOf('light')),
+  ])
+  await bystander.says(/ready/)
   const [storedBefore, sentBefore] = [await redis.storedBytes(), await redis.sentBytes()]
   let isOver = false
   const load = FLOODS[name]?.(stage).finally(() => {
     isOver = true
   })
-  const latencies: number[] = []
-  let refused = 0
   let peakMb = 0
   while (!isOver) {
-    const start = performance.now()
-    if ((await call('small', '{"max_tokens":1}', 'light')) !== 200) refused++
-    latencies.push(performance.now() - start)
     peakMb = Math.max(peakMb, (await scrape(gateway))('holdgate_process_resident_memory_bytes') / MB)
     await sleep(50)
   }
   await load
+  await bystander.stop()
+  const [, ...lines] = (await bystander.succeeds()).trim().split('\n')
+  const calls = lines.map((line): [status: number, ms: number] => JSON.parse(line))
+  const latencies = calls.map(([, ms]) => ms)
+  const refused = calls.filter(([status]) => status !== 200).length
   report.target(`${name}: the gateway's peak MB`, [peakMb], ['under', 800])
   report.promise(
     `${name}: another tenant is never refused`,
@@ -232,7 +239,7 @@ export const payloads: Suite = (session) =>
 export const floods: Suite = async (session) => {
   const rows: string[][] = []
   for (const name of Object.keys(FLOODS)) {
-    rows.push(await Rig.run(async (rig) => flood(await startStage(rig, session), session, name)))
+    rows.push(await Rig.run((rig) => flood(rig, session, name)))
   }
   session.report.table(
     ['', 'Gateway MB', 'MB added to Redis', 'MB read from Redis', "Another tenant's median ms"],
