@@ -37,5 +37,8 @@ export function withDeclaredOnly(spec: ToolSpec, args: Args): Args {
   const { original } = args
   // Of the request, only what is needed to build another is kept: its media type, and any content.
   const body = typeof original?.body === 'object' ? original.body : ''
-  return { ...argsOf(value), original: original && { ...original, route: undefined, target: '', body } }
+  return {
+    ...argsOf(value),
+    original: original && { ...original, route: undefined, target: '', body, bytes: undefined },
+  }
 }

@@ -9,12 +9,14 @@ import { compileInput } from '../arguments/schema.ts'
 import { invalid } from '../arguments/values.ts'
 import type { Limits } from '../config/config.ts'
 import type { Share } from '../gate/in-flight.ts'
-import { type JsonSchema, named } from '../model/bundle-source.ts'
+import { type JsonSchema, named, type ToolSpec } from '../model/bundle-source.ts'
+import { ENCODED_AGAIN_FROM, type OriginalRequest } from '../model/original-request.ts'
 import { Refusal } from '../model/refusal.ts'
-import { inTurn } from './large-bodies.ts'
+import { inTurn } from '../network/large-bodies.ts'
 
 type TextEncoding = 'json' | 'form'
 
+const BOM_START = 0xef
 const UTF8_NAMES = new Set(['utf-8', 'utf8'])
 /** Some clients name these by habit. They agree with UTF-8 for as long as the text is ASCII. */
 const ASCII_SUPERSETS = new Set(['us-ascii', 'ascii', 'iso-8859-1', 'latin1', 'windows-1252'])
@@ -67,25 +69,33 @@ function checkType(headers: IncomingHttpHeaders, encoding: TextEncoding, bytes: 
   return unsupported(`Send the body in UTF-8, not ${charset.slice(0, 40)}.`)
 }
 
-/** The body without a BOM. An empty body is `''`, whatever type it claims. Never rejects. */
+function textOf({ headers }: IncomingMessage, encoding: TextEncoding, bytes: Buffer): string | Refusal {
+  return bytes.length === 0 ? '' : (checkType(headers, encoding, bytes) ?? decodeUtf8(bytes))
+}
+
+/** JSON text without a BOM. An empty body is `''`, whatever type it claims. Never rejects. */
 export function readText(
   incoming: IncomingMessage,
   limit: BodyLimit,
   share?: Share,
-  encoding: TextEncoding = 'json',
 ): Promise<string | Refusal> {
-  return read(incoming, limit, share, (bytes) =>
-    bytes.length === 0 ? '' : (checkType(incoming.headers, encoding, bytes) ?? decodeUtf8(bytes)),
-  )
+  return read(incoming, limit, share, (bytes) => textOf(incoming, 'json', bytes))
 }
 
-/** Never rejects. */
-export function readBytes(
+/** For a request that may be passed on as it is. Never rejects. */
+export function readContent(
   incoming: IncomingMessage,
   limit: BodyLimit,
   share: Share,
-): Promise<Buffer | Refusal> {
-  return read(incoming, limit, share, (bytes) => bytes)
+  encoding: ToolSpec['encoding'],
+): Promise<Pick<OriginalRequest, 'body' | 'bytes'> | Refusal> {
+  return read(incoming, limit, share, (bytes) => {
+    if (encoding !== 'json' && encoding !== 'form') return { body: bytes }
+    const body = textOf(incoming, encoding, bytes)
+    if (body instanceof Refusal) return body
+    const isKept = encoding === 'json' && bytes.length < ENCODED_AGAIN_FROM && bytes[0] !== BOM_START
+    return { body, bytes: isKept ? bytes : undefined }
+  })
 }
 
 /** A body of unknown length is counted this much at a time. */

@@ -8,12 +8,12 @@ import { type Shape, shapeOf } from '../arguments/shape.ts'
 import { isNumeric, orRefusal, quote, refuse, theArgument } from '../arguments/values.ts'
 import { named, type ToolSpec } from '../model/bundle-source.ts'
 import type { Args, JsonObject, JsonValue } from '../model/json.ts'
-import { stemOf } from '../model/original-request.ts'
+import { type OriginalRequest, stemOf } from '../model/original-request.ts'
 import type { Refusal } from '../model/refusal.ts'
 import { type Placeholder, placeholdersIn, placeOf, routeKeyOf, splitQuery } from '../model/route.ts'
 import { isBlank, isObject, namesOtherParser, type ReadBody, readBody, type SentBody } from './proxy-body.ts'
 
-export interface SentRequest extends SentBody {
+export interface SentRequest extends SentBody, Pick<OriginalRequest, 'bytes'> {
   /** Under the upstream's URL, with the query. */
   readonly target: string
   /** Decoded, one for each placeholder of the tool's path. */
@@ -184,6 +184,7 @@ export function proxiedArgs(tool: ToolSpec, sent: SentRequest, maxDepth: number)
       target: sent.target,
       contentType: body.contentType,
       body: sent.body,
+      bytes: sent.bytes,
       irregular: [...new Set([...misplaced, ...oddlySpelt].map(stemOf))],
       contentDigest: body.contentDigest,
     }

@@ -5,7 +5,7 @@ import type { Core } from '../gate/api.ts'
 import { Refusal } from '../model/refusal.ts'
 import type { Log } from '../telemetry/log.ts'
 import { type App, createApp, noRoute } from './app.ts'
-import { bodyLimitOf, readBytes, readText } from './body.ts'
+import { bodyLimitOf, readContent } from './body.ts'
 import { callRequest } from './call-request.ts'
 import { credentialInQuery, credentialOf, withoutCredential } from './credential.ts'
 import { problem } from './problem.ts'
@@ -37,16 +37,16 @@ export async function proxyCall(
   const { limits, publicUrl, upstreams } = core.settings()
   const limit = bodyLimitOf(limits, tool.upstream)
   const share = core.gate.share(caller, outgoing)
-  const content = await (tool.encoding === 'json' || tool.encoding === 'form'
-    ? readText(incoming, limit, share, tool.encoding)
-    : readBytes(incoming, limit, share))
+  const content = await readContent(incoming, limit, share, tool.encoding)
   if (content instanceof Refusal) return problem(content)
   const sent = {
     target: query === '' ? routing.path : `${routing.path}?${query}`,
     values,
     isPathPlain,
     contentType: incoming.headers['content-type'],
-    body: tool.encoding === 'form' ? withoutCredential(content as string, secret as string) : content,
+    body:
+      tool.encoding === 'form' ? withoutCredential(content.body as string, secret as string) : content.body,
+    bytes: content.bytes,
   }
   const request = callRequest(caller, tool.name, proxiedArgs(tool, sent, limits.depth), incoming, share)
   if (request instanceof Refusal) return problem(request)

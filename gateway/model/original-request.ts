@@ -1,3 +1,6 @@
+/** From this size on, holding a text's bytes for a whole call costs more than encoding it again. */
+export const ENCODED_AGAIN_FROM = 256 << 10
+
 /** A proxied request as it was sent. It stays beside the arguments that were read from it. */
 export interface OriginalRequest {
   /**
@@ -10,6 +13,8 @@ export interface OriginalRequest {
   readonly contentType: string | undefined
   /** Text for JSON and forms. */
   readonly body: string | Buffer
+  /** What that text was decoded from, if it is still at hand. */
+  readonly bytes?: Buffer | undefined
   /** Arguments that are out of place or oddly spelt, so that an upstream might read them otherwise. */
   readonly irregular: readonly string[]
   /** Of what the arguments only describe: files, or a raw body. It tells two uploads apart. */

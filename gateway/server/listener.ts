@@ -4,8 +4,8 @@ import type { AddressInfo, Socket } from 'node:net'
 import type { Address } from '../config/config.ts'
 import { showAddress } from '../config/schema/network.ts'
 import { type App, requestListener } from '../http/app.ts'
-import { noteConnection } from '../http/large-bodies.ts'
 import { Failure } from '../model/failure.ts'
+import { noteConnection } from '../network/large-bodies.ts'
 import type { Log } from '../telemetry/log.ts'
 
 /** The system caps it. With Node's 511, a burst of agents would wait a second to connect. */

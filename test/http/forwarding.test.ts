@@ -117,6 +117,15 @@ describe('through one gateway', () => {
     expect(api.arrivals.map(shown)).toEqual([`${line} ${type} ${body ?? ''}`.trim()])
   })
 
+  it.each([1, 100_000])('passes on %i accented letters whole, and without a BOM', async (count) => {
+    const body = `{"a":"${'é€'.repeat(count)}"}`
+    for (const start of ['', '\uFEFF'])
+      await send(gateway, 'POST /messages', 'application/json', start + body)
+
+    const arrived = api.arrivals.map(({ headers, text }) => [headers['content-length'], text === body])
+    expect(arrived).toEqual(Array(2).fill([`${Buffer.byteLength(body)}`, true]))
+  })
+
   it.each([
     ['a charge in the query', 'POST /refunds?amount=1', FORM, '', `POST /refunds ${FORM} amount=1`],
     ['a charge with an exponent', 'POST /refunds', FORM, 'amount=5000e-3', `POST /refunds ${FORM} amount=5`],

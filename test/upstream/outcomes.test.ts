@@ -7,6 +7,35 @@ const ended = (kind, cause) => ({ kind, cause: expect.stringContaining(cause) })
 const encoded = (encoding, bytes) => (response) =>
   response.writeHead(200, { 'content-encoding': encoding }).end(bytes)
 
+describe('an answer that waits for room', () => {
+  const room = { hold() {}, reserve: (_bytes, granted) => setTimeout(granted, 20) }
+  const forms = {
+    'of a stated length': (body) => [`content-length: ${body.length}`, body],
+    'that ends with the connection': (body) => ['x-none: 1', body],
+    'in one chunk': (body) => [
+      'transfer-encoding: chunked',
+      `${body.length.toString(16)}\r\n${body}\r\n0\r\n\r\n`,
+    ],
+    compressed: (body) => ['content-encoding: gzip', gzipSync(body)],
+  }
+
+  it.each(Object.keys(forms))('is whole although the upstream has closed meanwhile: %s', async (form) => {
+    let body = ''
+    const { call } = await startRig(({ socket }) => {
+      const [header, content] = forms[form](body)
+      socket.write(`HTTP/1.1 200 OK\r\nconnection: close\r\n${header}\r\n\r\n`)
+      socket.end(content)
+    })
+
+    // The wait begins in the last piece of some of these.
+    for (let length = 500_000; length < 1_300_000; length += 31_000) {
+      body = 'x'.repeat(length)
+      const { kind, answer } = await call({ room })
+      expect([kind, answer?.body.length]).toEqual(['answered', length])
+    }
+  })
+})
+
 describe('an answer', () => {
   it.each([200, 307, 402, 408, 421, 429, 500, 503])(
     'of %d is passed on after one request',

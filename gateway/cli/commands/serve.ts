@@ -1,5 +1,5 @@
-import { setFlagsFromString } from 'node:v8'
 import type { Command } from 'commander'
+import { tuneHeap } from '../../server/heap.ts'
 import { configOption, durationArgument } from '../options.ts'
 import type { ServeOptions } from '../serve.ts'
 
@@ -16,10 +16,7 @@ export function register(program: Command): void {
     )
     .option('--json', 'print the addresses on standard output once they are open')
     .action(async (options: ServeOptions) => {
-      // Under load, V8 would let garbage pile up to four times what is in use before collecting it.
-      setFlagsFromString('--heap-growing-percent=50')
-      // Few young objects survive, so waking threads to share them costs more than it saves.
-      setFlagsFromString('--no-parallel-scavenge')
+      tuneHeap()
       const { serve } = await import('../serve.ts')
       await serve(options)
       // An upstream that outlasted the drain must not keep the process alive.

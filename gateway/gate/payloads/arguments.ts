@@ -36,14 +36,14 @@ export function redactionsFor(tool: Tool, earlier: Abridgement | undefined): rea
   return [...new Map([...standing, ...tool.redactions].map((path) => [String(path), path])).values()]
 }
 
-export function abridge(tool: Tool, { value, text }: Args, paths: readonly ValuePath[]): KeptArgs {
+export function abridge(tool: Tool, { value, text, original }: Args, paths: readonly ValuePath[]): KeptArgs {
   const keepsAll = tool.spec.keep !== 'judged'
   if (keepsAll && paths.length === 0 && text.length <= INLINE_CHARACTERS)
     return { args: text, abridged: undefined }
 
   const shown = paths.length === 0 ? value : redactArgs(value, paths)
   const all = shown === value ? text : writeJson(shown)
-  const bytes = Buffer.byteLength(text)
+  const bytes = Buffer.byteLength((original?.body === text && original.bytes) || text)
   const redacted = shown === value ? undefined : paths.filter(([root]) => root === 'args')
   const inline = { args: all, abridged: redacted && { bytes, redacted } }
   if (keepsAll && all.length <= INLINE_CHARACTERS) return inline
@@ -92,7 +92,7 @@ type RequestHead = [
 function packRequest({ text, original }: Args, hasArgs: boolean): string {
   const args = hasArgs ? text : ''
   if (original === undefined) return `${JSON.stringify([args.length])}\n${args}`
-  const { body, ...rest } = original
+  const { body, bytes: _, ...rest } = original
   const encoding = body === text ? 'args' : typeof body === 'string' ? 'utf8' : 'base64'
   const head: RequestHead = [args.length, rest, encoding]
   return `${JSON.stringify(head)}\n${args}${encoding === 'args' ? '' : body.toString(encoding)}`

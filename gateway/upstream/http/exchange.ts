@@ -3,6 +3,7 @@
 import type { Transform } from 'node:stream'
 import type { Dispatcher } from 'undici'
 import { type CreateDecoder, decoderFor } from '../../network/decoders.ts'
+import { inTurn } from '../../network/large-bodies.ts'
 import type { Attempt, SendOptions, Streaming } from '../upstream.ts'
 import { answerHeaders, type ReceivedHeaders } from './answer-headers.ts'
 import { AnswerBody } from './body.ts'
@@ -127,7 +128,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#body.append(chunk)
   }
 
-  /** Reads no further until the gateway has room for an answer of this size. */
+  /** Reads no further until the gateway has room for an answer of this size, and it is its turn. */
   #makeRoom(bytes: number): void {
     const { room } = this.#options
     const granted = (): void => {
@@ -140,14 +141,12 @@ export class Exchange implements Dispatcher.DispatchHandler {
       granted()
       return
     }
-    let isPaused = false
     this.#isWaitingForRoom = true
+    this.#flow('pause')
     room.reserve(bytes, () => {
       granted()
-      if (isPaused) setImmediate(() => this.#flow('resume'))
+      inTurn(bytes, () => this.#flow('resume'))
     })
-    isPaused = this.#isWaitingForRoom
-    if (isPaused) this.#flow('pause')
   }
 
   #flow(change: 'pause' | 'resume'): void {

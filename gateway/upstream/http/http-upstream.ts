@@ -2,6 +2,7 @@ import { Readable } from 'node:stream'
 import type { Dispatcher } from 'undici'
 import type { HttpUpstreamConfig, Limits } from '../../config/config.ts'
 import type { Route, ToolSpec } from '../../model/bundle-source.ts'
+import { ENCODED_AGAIN_FROM } from '../../model/original-request.ts'
 import type { Principal } from '../../model/principal.ts'
 import { Refusal } from '../../model/refusal.ts'
 import { openPool } from '../../network/outbound.ts'
@@ -13,7 +14,6 @@ import type { AccessTokens, Effect, Send, Slot, Upstream } from '../upstream.ts'
 import { Exchange } from './exchange.ts'
 import { type HttpRequest, RouteTemplate } from './request.ts'
 
-const STREAMED_FROM = 256 << 10
 const MAX_CONNECT_MS = 10_000
 /**
  * A server that closes an idle connection just as we use it looks like one that crashed after acting. So we
@@ -120,7 +120,7 @@ export class HttpUpstream implements Upstream {
 
 /** Undici keeps its copy of a body until the answer has ended, but lets go of what a stream has handed over. */
 function briefly(body: HttpRequest['body'], headers: string[]): HttpRequest['body'] | Readable {
-  if (typeof body !== 'string' || body.length < STREAMED_FROM) return body
+  if (typeof body !== 'string' || body.length < ENCODED_AGAIN_FROM) return body
   const bytes = Buffer.from(body)
   headers.push('content-length', String(bytes.length))
   const stream = new Readable({ read() {} })

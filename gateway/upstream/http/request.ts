@@ -87,8 +87,8 @@ export class RouteTemplate {
     if (name !== undefined) refuse(`${theArgument([name])} cannot be given: the route's own query sets it.`)
   }
 
-  #asSent({ target, contentType, body }: OriginalRequest, filled: string): HttpRequest {
-    const content = { contentType, body: body.length === 0 ? undefined : body }
+  #asSent({ target, contentType, body, bytes }: OriginalRequest, filled: string): HttpRequest {
+    const content = { contentType, body: body.length === 0 ? undefined : (bytes ?? body) }
     if (this.#fixedQuery.size === 0) return this.#request(this.#basePath + target, content)
     const [path, query] = splitQuery(target)
     const sent = new URLSearchParams(query)

@@ -1,4 +1,4 @@
-// Hundreds of large bodies may arrive at once. They are worked on a few at a time, so that small calls pass between
+// Hundreds of large requests or answers may arrive at once. They are worked on a few at a time, so that small calls pass between
 // them. The queue belongs to the process, as its event loop does.
 
 const BYTES_IN_A_TURN = 1 << 20
@@ -8,12 +8,16 @@ const LONGEST_YIELD_MS = 100
 const queue: { readonly bytes: number; readonly work: () => void }[] = []
 let isAccepting = false
 let waitingSince = 0
+let queued = 0
+
+export const largeBodiesSoFar = (): number => queued
 
 export function noteConnection(): void {
   isAccepting = true
 }
 
 export function inTurn(bytes: number, work: () => void): void {
+  queued++
   if (queue.push({ bytes, work }) > 1) return
   waitingSince = performance.now()
   setImmediate(takeTurn)
