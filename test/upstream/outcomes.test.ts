@@ -34,6 +34,22 @@ describe('an answer that waits for room', () => {
       expect([kind, answer?.body.length]).toEqual(['answered', length])
     }
   })
+
+  it('is whole if it is compressed, and its last bytes and a close come during the wait', async () => {
+    const packed = gzipSync('x'.repeat(2_000_000))
+    let finish = () => {}
+    const { call } = await startRig((response) => {
+      response.writeHead(200, { 'content-encoding': 'gzip', 'content-length': packed.length })
+      response.write(packed.subarray(0, -10))
+      finish = () => response.socket.end(packed.subarray(-10))
+    })
+    const reserve = (_bytes, granted) => {
+      finish()
+      setTimeout(granted, 200)
+    }
+
+    expect((await call({ room: { ...room, reserve } })).answer?.body.length).toBe(2_000_000)
+  })
 })
 
 describe('an answer', () => {

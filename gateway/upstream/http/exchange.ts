@@ -35,6 +35,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #createDecoder: CreateDecoder | undefined
   #decoder: Transform | undefined
   #statedBytes = 0
+  #compressedBytes = 0
   #receivedBytes = 0
   #roomBytes = UNCOUNTED_BYTES
   #isStreaming = false
@@ -74,6 +75,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#headers = headers
     const length = this.#createDecoder === undefined ? Number(received['content-length']) : 0
     this.#statedBytes = length
+    if (this.#createDecoder !== undefined) this.#compressedBytes = Number(received['content-length'])
     if (length > this.#roomBytes && length <= this.#maxBytes) this.#makeRoom(length)
     this.#isStreaming = this.#options.stream && status < 300 && streamFormatOf(headers) !== undefined
     if (!this.#isStreaming) return
@@ -83,7 +85,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#resolve({ kind: 'streaming', status, headers, body: this.#body.follow(), done })
   }
 
-  onResponseData(_: Controller, chunk: Buffer): void {
+  onResponseData(controller: Controller, chunk: Buffer): void {
     if (this.#createDecoder === undefined) {
       this.#keep(chunk)
       return
@@ -95,6 +97,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
       .on('end', () => this.#succeed())
       .on('error', () => this.fail('the compressed answer is damaged'))
     this.#decoder.write(chunk)
+    // Paused on the last bytes, undici would take the upstream's closing for an answer that broke off.
+    if (this.#receivedBytes === this.#compressedBytes) controller.resume()
   }
 
   onResponseEnd(): void {
