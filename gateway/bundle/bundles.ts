@@ -34,7 +34,7 @@ const LARGE_FROM = 500_000
 
 const OVERTAKEN = new Refusal(
   'wrong_state',
-  'The files changed after they were read, and another gateway has published since. Its bundle stays. Reload to publish the files as they are now.',
+  "The files changed after they were read, so the ledger's bundle stays. Reload to publish them as they are now.",
 )
 
 /** Whether a bundle that was published this long ago may come from a later edit of a source's files. */

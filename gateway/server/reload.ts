@@ -40,9 +40,9 @@ interface Parts {
 
 const nameOf = (by: ReloadCause['by']): string => (typeof by === 'string' ? by : by.id)
 
-/** `began` is when the reading of the files did, as `performance.now()` counts. */
-export function overtakingOf({ files }: Unlocated, began: number): IsOvertaken {
-  return (ageMs) => ageMs < performance.now() - began && haveChanged(files)
+/** Files that have changed give way to a bundle that was published after `since`, as `performance.now()` counts. */
+export function overtakingOf({ files }: Unlocated, since: number): IsOvertaken {
+  return (ageMs) => ageMs < performance.now() - since && haveChanged(files)
 }
 
 function fixedAtStart(config: Unlocated): Record<string, unknown> {
@@ -69,13 +69,21 @@ function keysNeedingRestart(started: Config, wanted: Unlocated): string[] {
 /** Reloads run one at a time, and each reads the files when its turn comes. */
 export function createReload({ started, read, core, settings, log }: Parts): Reload {
   let lastRead = started.bundle
+  let hasGivenWay = false
   let queue: Promise<unknown> = Promise.resolve()
 
   async function reload(cause: ReloadCause): Promise<Reloaded> {
-    const began = performance.now()
+    // An edit that was undone publishes nothing, so any bundle may be the later one. But files that never stand still
+    // must be published too.
+    const since = hasGivenWay ? performance.now() : Number.NEGATIVE_INFINITY
     const reading = await read()
+    const isOvertaken = overtakingOf(reading.config, since)
+    hasGivenWay = false
     try {
-      return await apply(reading.config, cause, overtakingOf(reading.config, began))
+      return await apply(reading.config, cause, (ageMs) => {
+        hasGivenWay = isOvertaken(ageMs)
+        return hasGivenWay
+      })
     } catch (error) {
       throw error instanceof ConfigError ? new ConfigError(await reading.locate(error.diagnostics)) : error
     } finally {

@@ -48,6 +48,8 @@ it('has another gateway judge by rules that it did not check itself', async () =
   expect(await debit(other)).toBe(403)
 })
 
+const noticeOf = async ({ core }) => (await core.ledger.read(0, ['bundle/next'], [])).records[0]?.value
+
 describe.each(stores)('a large bundle on $name', (store) => {
   async function start() {
     const config = bankConfig((await startUpstream()).url)
@@ -59,12 +61,7 @@ describe.each(stores)('a large bundle on $name', (store) => {
     }
     const gateway = await startTestGateway({ config, store })
     const other = await gateway.sibling()
-    const noticed = () =>
-      expect
-        .poll(async () => (await other.core.ledger.read(0, ['bundle/next'], [])).records[0], {
-          timeout: 20_000,
-        })
-        .toBeDefined()
+    const noticed = (earlier?) => expect.poll(() => noticeOf(other), { timeout: 20_000 }).not.toBe(earlier)
     return { gateway, other, alice, bob, crowd, noticed }
   }
 
@@ -151,14 +148,20 @@ describe.each(stores)('a large bundle on $name', (store) => {
     expect((await gateway.reload()).body).toMatchObject({ generation: 2, changed: false, dead_keys: [] })
   })
 
-  it('is published although its files have changed, if nobody else has published', async () => {
+  it('is not published if its edit is undone meanwhile, but does not give way twice in a row', async () => {
     const { gateway, alice, bob, crowd, noticed } = await start()
+    const edit = { config: { agents: { bob, crowd } } }
+    async function reloadAndUndo() {
+      const earlier = await noticeOf(gateway)
+      const reloading = gateway.reload(edit)
+      await noticed(earlier)
+      gateway.write({ config: { agents: { alice, bob } } })
+      return (await reloading).body
+    }
 
-    const reloading = gateway.reload({ config: { agents: { alice, bob, crowd } } })
-    await noticed()
-    gateway.write({ policy: TRUSTED })
-
-    expect((await reloading).body).toMatchObject({ generation: 2, changed: true })
+    expect(await reloadAndUndo()).toMatchObject({ code: 'wrong_state' })
+    expect(await debit(gateway)).toBe(200)
+    expect(await reloadAndUndo()).toMatchObject({ generation: 2, changed: true })
   })
 
   it('does not revive a key that was removed after it was announced', async () => {
