@@ -27,6 +27,7 @@ const PROCESS = `
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)
     })
   }
+  if (json === 'exit') await openFolder(folder, 'holdgate').transact(() => process.exit(1))
   const ledger = await openEmbeddedLedger(folder, 'holdgate', { info() {} }, { timeoutMs: 60000 }).catch((error) => {
     writeSync(1, error.message + '\\n')
     process.exit()
@@ -100,6 +101,19 @@ it('holds one budget across three processes', async () => {
   expect((await ledger.head(0)).last).toBe(1500)
 })
 
+it('loses no step of another process by opening the ledger', async () => {
+  const store = embedded()
+  const { child, lines, ended } = startProcess(store.folder, JSON.stringify(spend(1, 6000)))
+  await expect.poll(() => lines.length).toBeGreaterThan(0)
+
+  while (child.exitCode === null && child.signalCode === null) {
+    await openFolder(store.folder, 'holdgate').close()
+  }
+
+  expect(await ended).toEqual([0, null])
+  expect(lines.length).toBe(6000)
+})
+
 it('keeps every confirmed step through kill -9, and no half of one', async () => {
   const store = embedded()
   const { child, lines, ended } = startProcess(store.folder, JSON.stringify(spend(1)))
@@ -126,6 +140,21 @@ it('gives up on a lock that a stuck process holds, and serves again when that pr
 
   await expect.poll(() => ledger.apply(0, step())).toMatchObject({ kind: 'applied' })
   expect(await spent(ledger)).toBe(0)
+})
+
+it('frees the lock when a process exits in the middle of a commit', async () => {
+  const store = embedded()
+  const ledger = await open(store)
+
+  expect(await startProcess(store.folder, 'exit').ended).toEqual([null, 'SIGKILL'])
+  expect(await ledger.apply(0, spend(1))).toMatchObject({ kind: 'applied' })
+})
+
+it('names a pool of threads that is too small', async () => {
+  const { lines, ended } = startProcess(embedded().folder, '{}', ['env', 'UV_THREADPOOL_SIZE=1'])
+  await ended
+
+  expect(lines.join()).toMatch(/needs two threads.*UV_THREADPOOL_SIZE/)
 })
 
 it('refuses a second container whose process has the same id', async () => {

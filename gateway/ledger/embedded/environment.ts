@@ -1,8 +1,9 @@
 import { accessSync, constants, existsSync, mkdirSync, realpathSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import * as lmdb from 'lmdb'
 import type { Storage } from '../local/storage.ts'
 import { storeError } from '../opening.ts'
+import { TURNSTILE_FILE, through } from './turnstile.ts'
 
 const FILE = 'ledger.mdb'
 const READ_ONLY = 0x20000
@@ -33,8 +34,14 @@ interface NativeLmdb {
   readonly nativeAddon: { readonly Txn: new (environment: unknown, flags: number) => { abort(): void } }
 }
 
+interface Files {
+  readonly root: lmdb.RootDatabase
+  readonly turnstile: lmdb.RootDatabase
+  users: number
+}
+
 // Two handles on one file in one thread can deadlock, each waiting for the lock that the other holds.
-const roots = new Map<string, { readonly root: lmdb.RootDatabase; users: number }>()
+const roots = new Map<string, Files>()
 
 function writableFile(folder: string): string {
   mkdirSync(folder, { recursive: true, mode: 0o700 })
@@ -67,12 +74,23 @@ function openRoot(path: string): lmdb.RootDatabase {
   return root
 }
 
+function openFiles(path: string): Files {
+  const turnstile = openRoot(join(dirname(path), TURNSTILE_FILE))
+  try {
+    return { root: turnstile.transactionSync(() => openRoot(path)), turnstile, users: 0 }
+  } catch (error) {
+    void turnstile.close()
+    throw error
+  }
+}
+
 function openEnvironment(folder: string, namespace: string): Environment {
   const path = writableFile(folder)
-  const shared = roots.get(path) ?? { root: openRoot(path), users: 0 }
+  const shared = roots.get(path) ?? openFiles(path)
   roots.set(path, shared)
   const options = { name: namespace, encoding: 'string', keyEncoder: utf8Keys } as const
-  const db = shared.root.openDB<string, string>(options)
+  // The first use of a namespace is a commit too.
+  const db = shared.turnstile.transactionSync(() => shared.root.openDB<string, string>(options))
   shared.users += 1
   const reading = (transaction?: lmdb.Transaction): Pick<Storage, 'get' | 'scan'> => ({
     get: (key) => db.get(key, transaction && { transaction }),
@@ -94,12 +112,13 @@ function openEnvironment(folder: string, namespace: string): Environment {
       return { ...reading(transaction), end: () => transaction.done() }
     },
     refresh: () => db.resetReadTxn(),
-    transact: (work) => db.childTransaction(work),
+    transact: (work) => through(shared.turnstile, () => db.childTransaction(work)),
     flushed: () => db.flushed,
     async close() {
       shared.users -= 1
       if (shared.users > 0) return
       roots.delete(path)
+      await shared.turnstile.close()
       // Closing waits for the latest commit's flush, which never comes if it failed. An empty commit cannot fail.
       await shared.root.transaction(() => {})
       await shared.root.close()
@@ -109,6 +128,8 @@ function openEnvironment(folder: string, namespace: string): Environment {
 
 /** Throws ConfigError. */
 export function openFolder(folder: string, namespace: string): Environment {
+  if (Number(process.env.UV_THREADPOOL_SIZE) < 2)
+    throw storeError('The embedded ledger needs two threads to commit.', 'Raise or unset UV_THREADPOOL_SIZE.')
   try {
     return openEnvironment(folder, namespace)
   } catch (error) {
