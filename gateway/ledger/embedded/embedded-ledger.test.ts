@@ -14,6 +14,7 @@ import { openFolder } from './environment.ts'
 const here = fileURLToPath(new URL('.', import.meta.url))
 const build = join(here, `../../../.build-embedded-${process.pid}`)
 const embedded = (folder = temporaryFolder()) => ({ kind: 'embedded' as const, folder })
+const CONTAINER = ['unshare', '--user', '--map-root-user', '--pid', '--kill-child']
 
 // Another process on the same folder. It prints a line for each step that it is told was applied.
 const PROCESS = `
@@ -142,11 +143,30 @@ it('gives up on a lock that a stuck process holds, and serves again when that pr
   expect(await spent(ledger)).toBe(0)
 })
 
-it('frees the lock when a process exits in the middle of a commit', async () => {
+it('finishes its commits as it closes, and can be opened again meanwhile', async () => {
+  const { folder } = embedded()
+  const work = []
+  for (let round = 0; round < 50; round++) {
+    const { transact, storage, close } = openFolder(folder, 'holdgate')
+    const commit = transact(() => storage.put('count', `${Number(storage.get('count') ?? 0) + 1}`))
+    work.push(close())
+    await commit
+  }
+  await Promise.all(work)
+
+  const last = openFolder(folder, 'holdgate')
+  onTestFinished(last.close)
+  expect(last.storage.get('count')).toBe('50')
+})
+
+it.each([
+  ['a process', undefined],
+  ["a container's first process", CONTAINER],
+])('frees the lock when %s exits in the middle of a commit', async (_, wrapper) => {
   const store = embedded()
   const ledger = await open(store)
 
-  expect(await startProcess(store.folder, 'exit').ended).toEqual([null, 'SIGKILL'])
+  expect(await startProcess(store.folder, 'exit', wrapper).ended).not.toEqual([0, null])
   expect(await ledger.apply(0, spend(1))).toMatchObject({ kind: 'applied' })
 })
 
@@ -159,11 +179,10 @@ it('names a pool of threads that is too small', async () => {
 
 it('refuses a second container whose process has the same id', async () => {
   const { folder } = embedded()
-  const container = ['unshare', '--user', '--map-root-user', '--pid', '--kill-child']
-  const first = startProcess(folder, JSON.stringify(spend(1)), container)
+  const first = startProcess(folder, JSON.stringify(spend(1)), CONTAINER)
   await expect.poll(() => first.lines.length).toBeGreaterThan(0)
 
-  const second = startProcess(folder, JSON.stringify(spend(1)), container)
+  const second = startProcess(folder, JSON.stringify(spend(1)), CONTAINER)
   await second.ended
 
   expect(second.lines).toEqual([expect.stringMatching(/another container .* same id, 1\. Stop that one/)])

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import * as lmdb from 'lmdb'
 import type { Storage } from '../local/storage.ts'
 import { storeError } from '../opening.ts'
-import { TURNSTILE_FILE, through } from './turnstile.ts'
+import { TURNSTILE_FILE, through, turnsEnded } from './turnstile.ts'
 
 const FILE = 'ledger.mdb'
 const READ_ONLY = 0x20000
@@ -115,6 +115,7 @@ function openEnvironment(folder: string, namespace: string): Environment {
     transact: (work) => through(shared.turnstile, () => db.childTransaction(work)),
     flushed: () => db.flushed,
     async close() {
+      await turnsEnded()
       shared.users -= 1
       if (shared.users > 0) return
       roots.delete(path)
@@ -126,6 +127,15 @@ function openEnvironment(folder: string, namespace: string): Environment {
   }
 }
 
+function hintFor(error: Error): string {
+  if (error instanceof SameProcessId)
+    return 'Stop that one first, give each container a ledger of its own, or share one in Redis.'
+  // The last process to close a file takes its locks apart, even under one that is opening it.
+  if (/No transaction to renew/.test(error.message))
+    return 'Another process was closing it at that moment. Run this again.'
+  return 'Name a folder on a local disk that this user can write, or a redis:// URL.'
+}
+
 /** Throws ConfigError. */
 export function openFolder(folder: string, namespace: string): Environment {
   if (Number(process.env.UV_THREADPOOL_SIZE) < 2)
@@ -135,9 +145,7 @@ export function openFolder(folder: string, namespace: string): Environment {
   } catch (error) {
     throw storeError(
       `The ledger cannot be kept in ${folder}: ${(error as Error).message}.`,
-      error instanceof SameProcessId
-        ? 'Stop that one first, give each container a ledger of its own, or share one in Redis.'
-        : 'Name a folder on a local disk that this user can write, or a redis:// URL.',
+      hintFor(error as Error),
     )
   }
 }

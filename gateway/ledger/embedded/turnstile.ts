@@ -2,6 +2,7 @@
 // process committed meanwhile, the next writer undoes that commit (lmdb 3.5; LMDB's ITS#9496). So opening and committing
 // both take the write lock of a second file, which stays empty. Unlike a lock file, it is freed if its holder is killed.
 
+import { writeSync } from 'node:fs'
 import type { RootDatabase } from 'lmdb'
 
 export const TURNSTILE_FILE = 'turnstile.mdb'
@@ -10,8 +11,17 @@ let lastTurn: Promise<unknown> = Promise.resolve()
 
 /** To exit during a turn would hang on lmdb's thread, with the lock that every other process needs. */
 function die(): void {
-  process.kill(process.pid, 'SIGKILL')
+  try {
+    writeSync(2, 'Ending by force, since a commit to the embedded ledger is under way.\n')
+  } finally {
+    process.kill(process.pid, 'SIGKILL')
+    // A container's first process does not get a signal from itself.
+    process.abort()
+  }
 }
+
+/** Resolves when the turns that were asked for so far are over. */
+export const turnsEnded = (): Promise<unknown> => lastTurn
 
 /**
  * One turn at a time. lmdb would join overlapping ones, so that a busy process never let go. And each takes a thread
