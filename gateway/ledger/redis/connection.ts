@@ -3,6 +3,7 @@ import type { RedisStoreConfig } from '../../config/config.ts'
 import type { Log } from '../../telemetry/log.ts'
 import { LedgerUnavailable } from '../ledger.ts'
 import { type Client, createClient, createNodeClient } from './client.ts'
+import { type Argument, ScriptCommand } from './script-command.ts'
 import { KEY_COUNT, SCRIPTS, type ScriptName } from './scripts.ts'
 
 /** Errors with which Redis turns a command away before it runs, and our own for an unknown format. */
@@ -12,11 +13,6 @@ const INSIDE_SCRIPT = /user_script|script: /
 const REDIRECTED = /^Too many Cluster redirections.*?ReplyError: /
 const CLOSED = /^Connection is closed/
 const NOT_WRITTEN = /enableOfflineQueue options is false/
-
-type ScriptMethods = Record<
-  `holdgate_${ScriptName}`,
-  (keysAndArgs: readonly (string | Buffer)[]) => Promise<unknown>
->
 
 /** Redis's code for why it turned the command away, such as `OOM`. */
 export function refusalOf(error: unknown): string | undefined {
@@ -40,14 +36,10 @@ export class Connection {
     this.name = this.#client.name
     this.#store = store
     this.#timeoutMs = timeoutMs
-    const { redis } = this.#client
-    for (const [name, lua] of Object.entries(SCRIPTS)) {
-      redis.defineCommand(`holdgate_${name}`, { lua, numberOfKeys: KEY_COUNT })
-    }
     const note = (error: Error): void => {
       if (!CLOSED.test(error.message)) this.#lastProblem = this.#describe(error)
     }
-    redis.on('error', note).on('node error', note)
+    this.#client.redis.on('error', note).on('node error', note)
   }
 
   async open(): Promise<void> {
@@ -101,10 +93,10 @@ export class Connection {
     }
   }
 
-  async script(name: ScriptName, keysAndArgs: readonly (string | Buffer)[]): Promise<unknown> {
+  async script(name: ScriptName, keysAndArgs: readonly Argument[]): Promise<unknown> {
     const reply = await this.send((redis) =>
-      (redis as unknown as ScriptMethods)[`holdgate_${name}`](keysAndArgs).catch((error: Error) => {
-        // ioredis takes a script for loaded once it has sent it, but Redis does not keep one that it refuses.
+      (redis.sendCommand(new ScriptCommand(name, keysAndArgs)) as Promise<unknown>).catch((error: Error) => {
+        // Redis keeps no script that it has refused, and may have been told to forget them all.
         if (!error.message.startsWith('NOSCRIPT')) throw error
         return redis.eval(SCRIPTS[name], KEY_COUNT, ...keysAndArgs)
       }),

@@ -3,9 +3,8 @@ import { LedgerUnavailable } from '../ledger.ts'
 import { WriteRefusals } from '../write-refusals.ts'
 import { ClockWatch } from './clock-watch.ts'
 import { type Connection, refusalOf } from './connection.ts'
+import type { Argument } from './script-command.ts'
 import { readOnlyVariant, type ScriptName, shardKeys } from './scripts.ts'
-
-type Argument = string | Buffer
 
 /** A place in a shard's history. */
 export type Position = readonly [era: number, seq: number, step: string]
