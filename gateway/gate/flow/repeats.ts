@@ -6,7 +6,6 @@ import type { Bundle } from '../../bundle/bundle.ts'
 import type { Call } from '../../model/call.ts'
 import type { Args } from '../../model/json.ts'
 import { pendingCountKey } from '../../model/keys.ts'
-import { isLarge } from '../../model/payload.ts'
 import { type Caller, owns } from '../../model/principal.ts'
 import { Refusal } from '../../model/refusal.ts'
 import type { Secrets } from '../../model/sealing.ts'
@@ -59,11 +58,13 @@ function claimsOfTool(
   const upstream = tool.mayWaitForApproval ? upstreamOf(context, tool) : undefined
   const forwarded = upstream instanceof Refusal ? undefined : upstream && forwardedHeaders(upstream, request)
   return toolClaims(input, caller, forwarded, () => {
-    // Digesting large arguments is slow, and needless if there is no pending call to join or to become.
+    // Digesting the arguments is needless if there is no pending call to join or to become. It is always safe, so
+    // only "none" is guarded.
+    const pending = draft.counter(pendingCountKey(caller.tenant, caller.agent))
     const hasNoTwin =
-      isLarge(request.args) &&
       outcomeOf(verdict) !== 'pending' &&
-      draft.isAtMost(draft.counter(pendingCountKey(caller.tenant, caller.agent)), USED, 0)
+      draft.reading(pending).held === 0 &&
+      draft.isAtMost(pending, USED, 0)
     return hasNoTwin ? NONE : spellingsOf(tool, request.args, context.settings().secrets)
   })
 }

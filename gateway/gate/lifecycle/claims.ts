@@ -32,11 +32,12 @@ export function toolClaims(
   }
   if (values !== undefined) claims.push(claimKey('o', [caller.tenant, scope.tool, values]))
   if (tool.mayWaitForApproval) {
-    const { tenant, agent, user, chain } = caller
-    // A forwarded header can choose the account, so it tells calls apart as an argument does.
-    const headers = Object.entries(forwarded ?? {}).sort(([a], [b]) => (a < b ? -1 : 1))
-    for (const text of spellings())
+    for (const text of spellings()) {
+      const { tenant, agent, user, chain } = caller
+      // A forwarded header can choose the account, so it tells calls apart as an argument does.
+      const headers = Object.entries(forwarded ?? {}).sort(([a], [b]) => (a < b ? -1 : 1))
       claims.push(claimKey('j', [tenant, agent, user, chain, scope.tool, text, ...headers]))
+    }
   }
   return claims
 }
