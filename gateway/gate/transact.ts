@@ -68,7 +68,6 @@ export async function transact<Who, Value>(
   const { store, bundles, runtime } = context
   const { shard, actor } = transaction
   let retries: Retries | undefined
-  // Plans that are made one after another find their code in the processor's cache, and leave in one batch.
   await runtime.endOfTurn()
   try {
     for (;;) {

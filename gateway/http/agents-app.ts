@@ -9,6 +9,7 @@ import type { Call } from '../model/call.ts'
 import type { JsonValue } from '../model/json.ts'
 import type { Caller } from '../model/principal.ts'
 import { Refusal } from '../model/refusal.ts'
+import { endOfTurn } from '../state/runtime.ts'
 import type { Log } from '../telemetry/log.ts'
 import { type App, createApp, type RequestContext } from './app.ts'
 import { bodyLimitOf, jsonBodyReader, readText } from './body.ts'
@@ -52,13 +53,14 @@ function listResponse(items: readonly object[] | Refusal): Response | Refusal {
   return items instanceof Refusal ? items : jsonResponse({ items, next: null })
 }
 
-/** The hot path, so it has no wrapper and awaits only the body and the gate. */
+/** The hot path, so it has no wrapper. */
 async function callTool(
   core: Core,
   tool: string,
   incoming: IncomingMessage,
   outgoing: ServerResponse,
 ): Promise<Response> {
+  await endOfTurn()
   const known = core.gate.authenticate(credentialOf(incoming.headers))
   const caller = known instanceof Promise ? await known : known
   if (caller instanceof Refusal) return problem(caller)

@@ -108,11 +108,20 @@ function read<T>(
   decode: (bytes: Buffer) => T | Refusal,
 ): Promise<T | Refusal> {
   const { headers } = incoming
+  const bodyOf = (bytes: Buffer): T | Refusal => {
+    const coding = headers['content-encoding']
+    return bytes.length > 0 && coding !== undefined && coding.toLowerCase() !== 'identity'
+      ? unsupported('Compressed bodies are not accepted. Send it without Content-Encoding.')
+      : decode(bytes)
+  }
   return new Promise((resolve) => {
     let counted = Number(headers['content-length'] ?? 0)
     const obstacle = counted > limit.bytes ? tooLarge(limit) : share?.take(counted)
     if (obstacle !== undefined) return resolve(obstacle)
     if (incoming.destroyed) return resolve(brokenOff())
+    // Most bodies came with their headers, and need no listeners.
+    if (incoming.complete && incoming.readableLength < Math.min(limit.bytes, COUNTED_AT_ONCE))
+      return resolve(bodyOf(incoming.read(COUNTED_AT_ONCE) ?? Buffer.alloc(0)))
     const chunks: Buffer[] = []
     let size = 0
     const onData = (chunk: Buffer): void => {
@@ -132,11 +141,7 @@ function read<T>(
     if (counted < COUNTED_AT_ONCE) incoming.on('data', onData)
     else inTurn(counted, () => incoming.on('data', onData))
     incoming.on('end', () => {
-      const coding = headers['content-encoding']
-      const isCompressed = size > 0 && coding !== undefined && coding.toLowerCase() !== 'identity'
-      const body = isCompressed
-        ? unsupported('Compressed bodies are not accepted. Send it without Content-Encoding.')
-        : decode(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks))
+      const body = bodyOf(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks))
       // The request outlives its reading, and its listeners would keep the chunks alive.
       chunks.length = 0
       if (size < COUNTED_AT_ONCE) resolve(body)

@@ -3,6 +3,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Core } from '../gate/api.ts'
 import { Refusal } from '../model/refusal.ts'
+import { endOfTurn } from '../state/runtime.ts'
 import type { Log } from '../telemetry/log.ts'
 import { type App, createApp, noRoute } from './app.ts'
 import { bodyLimitOf, readContent } from './body.ts'
@@ -21,6 +22,7 @@ export async function proxyCall(
   outgoing: ServerResponse,
   upstream?: string,
 ): Promise<Response> {
+  await endOfTurn()
   const [path, sentQuery] = targetOf(incoming)
   const secret = credentialOf(incoming.headers) ?? credentialInQuery(sentQuery)
   const known = core.gate.authenticate(secret)

@@ -51,9 +51,10 @@ function passAnswer({ call, answer, replayed }: ReplyOf<'answer'>, outgoing: Ser
   if (call.state === 'in_doubt') forbidRetry(headers)
   if (status !== 204 && status !== 304 && outgoing.req.method !== 'HEAD')
     headers['content-length'] = `${body.length}`
+  // Unlike `end`, `write` lets the other answers of this turn be made first, and then all go out together.
   outgoing
     .writeHead(status, headers)
-    .end(body.length > JOINED_BYTES ? body : body.toString('latin1'), 'latin1')
+    .write(body.length > JOINED_BYTES ? body : body.toString('latin1'), 'latin1', () => outgoing.end())
   return alreadySent()
 }
 

@@ -82,7 +82,10 @@ export async function send(
     respondent,
     room: share,
   })
-  if (outcome.kind !== 'streaming') return replyAfter(context, launch, outcome, await finish(outcome))
+  if (outcome.kind !== 'streaming') {
+    await context.runtime.endOfTurn()
+    return replyAfter(context, launch, outcome, await finish(outcome))
+  }
 
   share?.retain()
   const settled = outcome.done.then(finish).then((ended) => {
