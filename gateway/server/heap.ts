@@ -13,11 +13,13 @@ export function tuneHeap(): void {
   // Few young objects survive, so waking threads to share them costs more than it saves.
   setFlagsFromString('--no-parallel-scavenge')
   let seen = 0
+  let inForce = 0
   const adjust = (): void => {
     const room = largeBodiesSoFar() > seen ? ROOM_FOR_BODIES : 0
     seen = largeBodiesSoFar()
-    const percent = Math.max(USUAL_PERCENT, (100 * room) / getHeapStatistics().used_heap_size)
-    setFlagsFromString(`--heap-growing-percent=${Math.round(percent)}`)
+    const percent = Math.max(USUAL_PERCENT, Math.round((100 * room) / getHeapStatistics().used_heap_size))
+    if (percent !== inForce) setFlagsFromString(`--heap-growing-percent=${percent}`)
+    inForce = percent
   }
   adjust()
   setInterval(adjust, EVERY_MS).unref()
