@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import { readGeneration } from '../bundle/storage.ts'
 import type { Ledger } from '../ledger/ledger.ts'
 import type { JournalEntry, Judged } from '../model/journal.ts'
 import { decodeEntry } from '../model/journal-codec.ts'
-import { bundleSourceKey } from '../model/keys.ts'
 import { withAllArgs } from '../model/payload.ts'
 import { unpacked } from '../model/source-text.ts'
 import type { StoredEntry } from '../model/step.ts'
@@ -42,9 +42,9 @@ async function keptBundle(
   shard: number,
   wanted: number,
 ): Promise<RecordedBundle | undefined> {
-  const [record] = (await ledger.read(shard, [bundleSourceKey(wanted)], [])).records
-  if (record === undefined) return undefined
-  const { generation, hash, source, dead } = unpacked<RecordedBundle>(JSON.parse(record.value))
+  const stored = await readGeneration(ledger, shard, wanted)
+  if (stored === undefined) return undefined
+  const { generation, hash, source, dead } = stored.contents
   return { generation, hash, source, dead }
 }
 

@@ -1,6 +1,7 @@
 // Bundles in the ledger. Each shard has a small `bundle` record that decisions guard, and the latest
 // generations beside it. A generation is written by one step with one id on every shard, so it has one version.
 
+import type { Ledger } from '../ledger/ledger.ts'
 import { BUNDLE_KEY, bundleSourceKey, NOTICE_KEY, NOTICE_SOURCE_KEY } from '../model/keys.ts'
 import { atOnce, type Pausable } from '../model/pausable.ts'
 import { type StoredSource, unpacking } from '../model/source-text.ts'
@@ -50,20 +51,20 @@ export async function readPointer(store: Store, shard: number): Promise<Pointer>
 }
 
 export async function readGenerationText(
-  store: Store,
+  ledger: Pick<Ledger, 'read'>,
   shard: number,
   generation: number,
 ): Promise<BundleText | undefined> {
-  const [record] = (await store.read(shard, [bundleSourceKey(generation)])).records
+  const [record] = (await ledger.read(shard, [bundleSourceKey(generation)], [])).records
   return record && { version: record.version, json: record.value }
 }
 
 export async function readGeneration(
-  store: Store,
+  ledger: Pick<Ledger, 'read'>,
   shard: number,
   generation: number,
 ): Promise<StoredBundle | undefined> {
-  const text = await readGenerationText(store, shard, generation)
+  const text = await readGenerationText(ledger, shard, generation)
   return text && atOnce(parsingBundle(text))
 }
 

@@ -4,17 +4,16 @@ import { z } from 'zod'
 import { parseJson } from '../../arguments/json.ts'
 import { MAX_DEPTH } from '../../arguments/values.ts'
 import { attributesSeen } from '../../audit/attributes.ts'
-import type { Generation } from '../../bundle/generation.ts'
+import { readGeneration } from '../../bundle/storage.ts'
 import type { Core } from '../../gate/api.ts'
 import { abridgementJson } from '../../http/call-json.ts'
 import { payloadsOfPage } from '../../ledger/payloads.ts'
 import type { BundleSource } from '../../model/bundle-source.ts'
 import type { JournalEntry } from '../../model/journal.ts'
 import { decodeEntry } from '../../model/journal-codec.ts'
-import { bundleSourceKey, parseKeyedKey } from '../../model/keys.ts'
+import { parseKeyedKey } from '../../model/keys.ts'
 import { withAllArgs } from '../../model/payload.ts'
 import { namesOf } from '../../model/principal.ts'
-import { unpacked } from '../../model/source-text.ts'
 import type { StoredEntry } from '../../model/step.ts'
 import { granted } from '../request.ts'
 import {
@@ -85,10 +84,8 @@ function sourceReader(core: Core): (generation: number) => Promise<BundleSource 
   const { generation: current, source } = core.bundle()
   const sources = new Map<number, BundleSource | undefined>([[current, source]])
   return async (generation) => {
-    if (!sources.has(generation)) {
-      const [record] = (await core.ledger.read(0, [bundleSourceKey(generation)], [])).records
-      sources.set(generation, record && unpacked<Generation>(JSON.parse(record.value)).source)
-    }
+    if (!sources.has(generation))
+      sources.set(generation, (await readGeneration(core.ledger, 0, generation))?.contents.source)
     return sources.get(generation)
   }
 }
