@@ -53,6 +53,21 @@ describe.each(stores)('on $name', (store) => {
     expect((await debit(alice, 60)).status).toBe(429)
   })
 
+  it('joins a pending call that this gateway never saw, though the rules would now let it through', async () => {
+    const policy = NEEDS_APPROVAL.replace('> 20', '> 20 && principal.trust < 2')
+    const { alice, olga, gateway, amounts } = await startBank({ store, policy })
+    const elsewhere = (await gateway.sibling()).agent()
+    await debit(elsewhere, 1)
+    const { id } = await debit(alice, 30)
+    await olga.patch('/v1/agents/alice', { trust: 2 })
+
+    expect(await debit(elsewhere, 30)).toMatchObject({ status: 202, id })
+    expect((await debit(elsewhere, 31)).status).toBe(200)
+    await approve(olga, id)
+    expect((await debit(elsewhere, 30)).status).toBe(200)
+    expect(amounts()).toEqual([1, 31, 30, 30])
+  })
+
   it('joins a pending call only with the same forwarded headers', async () => {
     const { alice, olga, bank, gateway } = await startBank({ store })
     await gateway.reload({
