@@ -56,10 +56,12 @@ describe.each(stores)('on $name', (store) => {
   it('joins a pending call that this gateway never saw, though the rules would now let it through', async () => {
     const policy = NEEDS_APPROVAL.replace('> 20', '> 20 && principal.trust < 2')
     const { alice, olga, gateway, amounts } = await startBank({ store, policy })
-    const elsewhere = (await gateway.sibling()).agent()
+    const sibling = await gateway.sibling()
+    const elsewhere = sibling.agent()
     await debit(elsewhere, 1)
     const { id } = await debit(alice, 30)
-    await olga.patch('/v1/agents/alice', { trust: 2 })
+    // Through the sibling, so that it knows the new trust and still believes that nothing is pending.
+    await sibling.operator('olga').patch('/v1/agents/alice', { trust: 2 })
 
     expect(await debit(elsewhere, 30)).toMatchObject({ status: 202, id })
     expect((await debit(elsewhere, 31)).status).toBe(200)
