@@ -19,7 +19,8 @@ const LOOK_EVERY_MS = 500
 export interface Outlet {
   readonly destroyed: boolean
   once(event: 'close', listener: () => void): unknown
-  destroy(): unknown
+  /** A pipelined response has no socket of its own yet. */
+  readonly req: { readonly socket: { destroy(): unknown } }
 }
 
 interface Waiter {
@@ -105,7 +106,7 @@ export class InFlight {
       const wanted = new Set([...this.#waiting.keys()].map(({ agent }) => agent))
       for (const [share, since] of this.#unread) {
         const isInTheWay = wanted.has(share.agent) || !this.#fits(share, 0)
-        if (isInTheWay && this.#runtime.monotonic() - since > UNREAD_MS) share.outlet.destroy()
+        if (isInTheWay && this.#runtime.monotonic() - since > UNREAD_MS) share.outlet.req.socket.destroy()
       }
       await this.#runtime.sleep(LOOK_EVERY_MS)
     }

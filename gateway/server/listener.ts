@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { createServer, type Server } from 'node:http'
+import { createServer, type Server, type ServerResponse } from 'node:http'
 import type { AddressInfo, Socket } from 'node:net'
 import type { Address } from '../config/config.ts'
 import { showAddress } from '../config/schema/network.ts'
@@ -51,6 +51,7 @@ export async function listen(
   maxConnections: number,
   patience: Patience = PATIENCE,
 ): Promise<Listener> {
+  const answer = requestListener(app, log)
   const server = createServer(
     {
       headersTimeout: patience.headersMs,
@@ -58,7 +59,10 @@ export async function listen(
       connectionsCheckingInterval: patience.headersMs / 5,
       keepAliveTimeout: KEEP_ALIVE_MS,
     },
-    requestListener(app, log),
+    (incoming, outgoing) => {
+      if (outgoing.socket === null) closeWith(incoming.socket, outgoing)
+      return answer(incoming, outgoing)
+    },
   )
   try {
     await once(server.listen({ ...address, backlog: BACKLOG }), 'listening')
@@ -85,6 +89,21 @@ export async function listen(
     },
     cut: () => server.closeAllConnections(),
   }
+}
+
+const queuedOn = new WeakMap<Socket, Set<ServerResponse>>()
+
+/** A pipelined response waits for the socket. If that closes first, Node never tells it, and it would keep its room. */
+function closeWith(socket: Socket, outgoing: ServerResponse): void {
+  const queued = queuedOn.get(socket) ?? new Set()
+  if (!queuedOn.has(socket)) {
+    queuedOn.set(socket, queued)
+    socket.once('close', () => {
+      for (const response of queued) response.destroy().emit('close')
+    })
+  }
+  queued.add(outgoing)
+  outgoing.once('socket', () => queued.delete(outgoing))
 }
 
 /** Node's own cap closes a connection without a word, and lets a crowd of silent ones shut everybody out. */

@@ -82,6 +82,51 @@ describe('limits.bytes_in_flight', () => {
     expect((await debit(memo(MB / 2))).state).toBe('committed')
   })
 
+  describe('a pipelined answer that waits behind a slow one', () => {
+    async function queueAnswer() {
+      const rig = await startBank(undefined, { limits: { bytes_in_flight: '13MB' } })
+      rig.bank.answerWith(({ path }, response) => {
+        if (path.includes('/slow/')) return 'hang'
+        return path.includes('/large/') ? answers['of known length'](response) && 'hang' : undefined
+      })
+      const socket = await socketTo(rig.gateway.url)
+      for (const body of ['slow', 'large'].map((account) => JSON.stringify({ account, amount: 1 }))) {
+        socket.write(
+          `POST /v1/tools/debit HTTP/1.1\r\nhost: x\r\nauthorization: Bearer ${keyOf('alice')}\r\ncontent-type: application/json\r\ncontent-length: ${body.length}\r\n\r\n${body}`,
+        )
+      }
+      await expect
+        .poll(async () => (await rig.olga.get('/v1/calls?state=committed')).body.items.length)
+        .toBe(1)
+      expect((await rig.debit(memo(MB / 2))).body.code).toBe('overloaded')
+      return { ...rig, socket }
+    }
+
+    it('is given up when its caller hangs up', async () => {
+      const { socket, debit } = await queueAnswer()
+      socket.destroy()
+      await expect.poll(async () => (await debit(memo(MB / 2))).state).toBe('committed')
+    })
+
+    it('is cut off when other answers need its room', async () => {
+      const { bank, gateway, olga, socket } = await queueAnswer()
+      const closed = once(socket.resume(), 'close')
+      const resume = bank.pause()
+      // One answer may pass the limit, so it takes two for one to wait.
+      const others = [1, 2].map(() =>
+        post(gateway, '{"account":"large","amount":1}', { authorization: `Bearer ${keyOf('bob')}` }).then(
+          ({ body }) => body.on('error', () => {}),
+        ),
+      )
+      await expect.poll(() => bank.arrivals.length).toBe(4)
+      resume()
+
+      await Promise.all([closed, ...others])
+      const { items } = (await olga.get('/v1/calls?state=released')).body
+      expect(items.map(({ args }) => args.account)).toEqual(['slow'])
+    })
+  })
+
   it('gives those who wait for an approval its answer only as there is room', async () => {
     const { bank, gateway, olga, debit } = await startBank(undefined, { limits: { bytes_in_flight: '13MB' } })
     bank.answerWith((_, response) => answers['of known length'](response) && 'hang')
