@@ -58,6 +58,9 @@ export async function runStage(rig: Rig, plan: StagePlan): Promise<StageResult> 
     return until(`calls are served on ${topology}`, () => {
       if (bank.effects.length < enough) throw new Error(load.lastSetback)
       return true
+    }).catch(async (error) => {
+      for (const view of (await ledger.views?.()) ?? []) console.error(view)
+      throw error
     })
   }
   const ledger: Topology = await TOPOLOGIES[topology](rig, served)

@@ -24,6 +24,8 @@ export interface Topology {
   readonly faults: readonly Fault[]
   /** If they are not on loopback. */
   readonly hosts?: { readonly gateways: readonly Host[]; readonly bank: string } | undefined
+  /** What its servers believe. When calls stop, this tells a broken store from a broken gateway. */
+  views?(): Promise<string[]>
 }
 
 /** Resolves once the bank has had many more effects. */
@@ -253,7 +255,12 @@ async function cluster(rig: Rig): Promise<Topology> {
       },
     },
   ]
-  return { store: { cluster: nodes.map(addressOf), shards: SHARDS, wait_replicas: 'all' }, faults }
+  async function viewOf(node: TestRedis): Promise<string> {
+    const asked = node.client.call('CLUSTER', 'NODES').catch(String)
+    return `${addressOf(node)} says:\n${await Promise.race([asked, sleep(DOWN_AFTER_MS, 'nothing')])}`
+  }
+  const store = { cluster: nodes.map(addressOf), shards: SHARDS, wait_replicas: 'all' }
+  return { store, faults, views: () => Promise.all(nodes.map(viewOf)) }
 }
 
 export const TOPOLOGIES = {
