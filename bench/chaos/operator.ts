@@ -74,12 +74,16 @@ export class Operator {
       if (stuck !== undefined) throw new Error(await this.#ask('GET', `/v1/calls/${stuck.id}`))
       return bank.late === 0
     })
-    for (const { id } of open) {
-      await this.#ask('POST', `/v1/calls/${id}/resolve`, {
-        outcome: bank.hasActedOn(id) ? 'committed' : 'failed',
-      })
-    }
+    for (const { id } of open) await this.#resolve(id, bank.hasActedOn(id) ? 'committed' : 'failed')
     return open.length
+  }
+
+  /** It may have ended that way since it was listed, by a late answer or by being on two pages. */
+  async #resolve(call: string, outcome: string): Promise<void> {
+    await this.#ask('POST', `/v1/calls/${call}/resolve`, { outcome }).catch(async (error) => {
+      const { state } = JSON.parse(await this.#ask('GET', `/v1/calls/${call}`)) as OpenCall
+      if (state !== outcome) throw error
+    })
   }
 
   async #list<Item>(path: string): Promise<Item[]> {
