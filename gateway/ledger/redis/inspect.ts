@@ -7,6 +7,8 @@ import { storeError } from '../opening.ts'
 import type { Connection } from './connection.ts'
 
 const OLDEST_MAJOR = 7
+/** It has the fix of redis/redis#12564. Valkey gives this as its `redis_version`. */
+const SAFE_TO_RESHARD = '7.2.4'
 /** The volatile policies evict only keys with a time to live, and ours have none. */
 const KEEPS_OUR_KEYS = /^(noeviction$|volatile-)/
 
@@ -29,6 +31,11 @@ async function inspect(
   }
   if (field('cluster_enabled') === '1' && !store.cluster) {
     throw storeError(`${name} is a node of a Cluster.`, 'List it under store.cluster.')
+  }
+  if (store.cluster && version && version.localeCompare(SAFE_TO_RESHARD, 'en', { numeric: true }) < 0) {
+    log.warn(
+      `${name} is version ${version}: a failover after resharding can delete a shard. Use Redis ${SAFE_TO_RESHARD} or later, or Valkey.`,
+    )
   }
   const policy = field('maxmemory_policy')
   if (policy === undefined) {
