@@ -80,7 +80,7 @@ export function isObject(json: string): boolean {
   return /^\s*\{/.test(json)
 }
 
-export function isBlank(text: string): boolean {
+function isBlank(text: string): boolean {
   return /^[ \t\r\n]*$/.test(text)
 }
 

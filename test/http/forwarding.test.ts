@@ -119,11 +119,11 @@ describe('through one gateway', () => {
 
   it.each([1, 100_000])('passes on %i accented letters whole, and without a BOM', async (count) => {
     const body = `{"a":"${'é€'.repeat(count)}"}`
-    for (const start of ['', '\uFEFF'])
+    for (const start of ['', '\uFEFF', '\uFEFF\uFEFF'])
       await send(gateway, 'POST /messages', 'application/json', start + body)
 
     const arrived = api.arrivals.map(({ headers, text }) => [headers['content-length'], text === body])
-    expect(arrived).toEqual(Array(2).fill([`${Buffer.byteLength(body)}`, true]))
+    expect(arrived).toEqual(Array(3).fill([`${Buffer.byteLength(body)}`, true]))
   })
 
   it.each([
