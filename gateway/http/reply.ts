@@ -3,7 +3,7 @@
 import type { ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream'
 import type { Core, Reply } from '../gate/api.ts'
-import type { Call } from '../model/call.ts'
+import { type Call, callPath } from '../model/call.ts'
 import { Refusal } from '../model/refusal.ts'
 import { alreadySent } from './app.ts'
 import { callJson } from './call-json.ts'
@@ -14,12 +14,6 @@ type ReplyOf<Kind extends Reply['kind']> = Extract<Reply, { kind: Kind }>
 
 /** Node joins a text to the headers, and queues a Buffer after them. Up to this size, the text is cheaper. */
 const JOINED_BYTES = 2048
-
-/** Under the path of `public_url`, where a proxy in front may have mounted the gateway. */
-function locationOf(call: Call, publicUrl: string | undefined): string {
-  const mount = publicUrl === undefined ? '' : new URL(publicUrl).pathname.replace(/\/+$/, '')
-  return `${mount}/v1/calls/${call.id}`
-}
 
 function showCall(call: Call, status: number, location: string, replayed: boolean): Response {
   const headers: HeaderMap = { location }
@@ -80,9 +74,9 @@ export function respond(
     case 'stream':
       return passStream(reply, outgoing)
     case 'go_ahead':
-      return showCall(reply.call, 201, locationOf(reply.call, core.settings().publicUrl), false)
+      return showCall(reply.call, 201, callPath(reply.call.id, core.settings()), false)
     case 'pending':
-      return onPending(reply, locationOf(reply.call, core.settings().publicUrl))
+      return onPending(reply, callPath(reply.call.id, core.settings()))
     case 'refused':
       return problem(reply.refusal, { call: reply.call, replayed: reply.replayed })
   }

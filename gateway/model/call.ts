@@ -26,6 +26,12 @@ export function isOpen(state: CallState): state is OpenState {
   return state === 'pending' || state === 'released' || state === 'in_doubt'
 }
 
+/** Where an agent follows a call: under the path of `public_url`, at which a proxy may have mounted the gateway. */
+export function callPath(id: string, { publicUrl }: { readonly publicUrl?: string | undefined }): string {
+  const mount = publicUrl === undefined ? '' : new URL(publicUrl).pathname.replace(/\/+$/, '')
+  return `${mount}/v1/calls/${id}`
+}
+
 /** The one index of the ledger that lists a call in this state. */
 export function indexOf(state: CallState): OpenState | 'ended' {
   return isOpen(state) ? state : 'ended'

@@ -74,3 +74,19 @@ it('names a pending call under the path of public_url', async () => {
 
   for (const { headers, id } of [direct, proxied]) expect(headers.location).toBe(`/gate/v1/calls/${id}`)
 })
+
+it('tells where to follow a running or doubted call under the path of public_url', async () => {
+  const { alice, bank, amounts } = await startBank({ config: { public_url: 'https://example.com/gate/' } })
+  const keyed = () => alice.call('debit', { account: 'a', amount: 1 }, { 'idempotency-key': 'k' })
+  const resume = bank.pause()
+  const first = keyed()
+  await expect.poll(amounts).toEqual([1])
+  const running = await keyed()
+  resume()
+  await first
+  bank.answerNext('reset')
+  const doubted = await debit(alice, 2)
+
+  expect([running.body.code, doubted.body.code]).toEqual(['in_progress', 'outcome_unknown'])
+  for (const { body, id } of [running, doubted]) expect(body.detail).toContain(` /gate/v1/calls/${id}.`)
+})

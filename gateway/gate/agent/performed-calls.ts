@@ -69,7 +69,7 @@ export async function releaseOwnCall(context: Context, caller: Caller, id: strin
   if (outcome.kind === 'refused') return refused(outcome.refusal, call)
   return withPayloadsIn(
     context,
-    call.state === 'released' ? { kind: 'go_ahead', call } : replyFor(call, false),
+    call.state === 'released' ? { kind: 'go_ahead', call } : replyFor(context, call, false),
     undefined,
   )
 }

@@ -2,7 +2,7 @@
 
 import type { Bundle } from '../../bundle/bundle.ts'
 import type { Tool } from '../../bundle/tool.ts'
-import { type Call, firstEvent, type StoredRefusal } from '../../model/call.ts'
+import { type Call, callPath, firstEvent, type StoredRefusal } from '../../model/call.ts'
 import type { Judged } from '../../model/journal.ts'
 import type { JsonObject, JsonValue } from '../../model/json.ts'
 import type { Principal } from '../../model/principal.ts'
@@ -52,8 +52,8 @@ export function transition(
   return next
 }
 
-export function outcomeUnknown(id: string, cause: string): StoredRefusal {
-  const message = `The call ${id} may or may not have taken effect: ${cause}. Do not send it again. Its charges are held until the outcome is known; follow it at /v1/calls/${id}.`
+export function outcomeUnknown({ settings }: Context, id: string, cause: string): StoredRefusal {
+  const message = `The call ${id} may or may not have taken effect: ${cause}. Do not send it again. Its charges are held until the outcome is known; follow it at ${callPath(id, settings())}.`
   return { code: 'outcome_unknown', message }
 }
 
@@ -125,7 +125,8 @@ export function intoDoubt(
   const call = followUp === undefined ? stored.call : { ...stored.call, followUp }
   const cause =
     remarks.cause === 'deadline' ? 'no outcome was recorded in time' : (remarks.cause ?? 'no answer came')
-  const refusal = (answer ?? call.response) === undefined ? outcomeUnknown(call.id, cause) : undefined
+  const refusal =
+    (answer ?? call.response) === undefined ? outcomeUnknown(context, call.id, cause) : undefined
   const due = nextTryAt(
     reconcileOf(call, context.bundles.current.tool(call.tool)?.spec, draft.now),
     call,

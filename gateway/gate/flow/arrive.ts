@@ -3,7 +3,7 @@
 import type { Bundle } from '../../bundle/bundle.ts'
 import type { Tool } from '../../bundle/tool.ts'
 import { LedgerUnavailable } from '../../ledger/ledger.ts'
-import type { Call } from '../../model/call.ts'
+import { type Call, callPath } from '../../model/call.ts'
 import { CALL_ID_RANDOM_DIGITS, callId, pendingCountKey } from '../../model/keys.ts'
 import type { Caller } from '../../model/principal.ts'
 import { Refusal, type RefusalCode } from '../../model/refusal.ts'
@@ -70,7 +70,9 @@ export async function arrive(context: Context, request: CallRequest): Promise<Re
     if (reply.call?.payloads !== undefined) reply = await withPayloadsIn(context, reply, share)
   } catch (error) {
     const refusal = refusalFor(error)
-    if (error instanceof LedgerUnavailable) observer.ledgerFailed()
+    if (error instanceof LedgerUnavailable) {
+      observer.ledgerFailed()
+    }
     if (refusal.code === 'internal_error') log.error({ err: error, trace: trace.traceId }, 'A call failed')
     reply = arrival.reply?.kind === 'refused' ? arrival.reply : refused(refusal)
   }
@@ -118,7 +120,7 @@ class Arrival implements Transaction<Standing, Decision> {
     if (!request.performs && bundle.tool(request.tool)?.spec.performed) return refuse(NOT_HERE)
     this.reply = request.hasHungUp?.()
       ? refused(HUNG_UP)
-      : this.#earlier.replyTo(bundle, standing.caller, request, this.#context.settings().secrets)
+      : this.#earlier.replyTo(this.#context, bundle, standing.caller, request)
     if (this.reply !== undefined) return SKIP
     this.#trace.enter('decide')
     const plan = this.#decide(draft, bundle, standing)
@@ -136,7 +138,7 @@ class Arrival implements Transaction<Standing, Decision> {
     const { call, launch } = decision
     abandon(this.#context, { shard: this.shard, call, version: ABSENT }, call)
     if (decision.kind !== 'released' || !mayBeResent(launch.tool)) return
-    const message = `The ledger did not answer. Nothing was sent, but the call ${call.id} may yet be sent by reconciliation. Ask again with the same idempotency key, or follow it at /v1/calls/${call.id}.`
+    const message = `The ledger did not answer. Nothing was sent, but the call ${call.id} may yet be sent by reconciliation. Ask again with the same idempotency key, or follow it at ${callPath(call.id, this.#context.settings())}.`
     this.reply = refused(new Refusal('outcome_unknown', message), { ...call, state: 'in_doubt' })
   }
 

@@ -61,7 +61,11 @@ export async function awaitVotes(
     // The credential may have been revoked during the wait.
     const standing = await actAsAgent(context, caller, () => undefined)
     if (standing instanceof Refusal) return refused(standing, call)
-    return replyFor(await withPayloads(context, last.call, 'caller'), 'replayed' in first && first.replayed)
+    return replyFor(
+      context,
+      await withPayloads(context, last.call, 'caller'),
+      'replayed' in first && first.replayed,
+    )
   } catch {
     return first
   } finally {

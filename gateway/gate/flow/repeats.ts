@@ -119,11 +119,12 @@ export class EarlierCall {
   }
 
   /** Undefined unless an earlier call has been found. */
-  replyTo(bundle: Bundle, caller: Caller, request: CallRequest, secrets: Secrets): Reply | undefined {
+  replyTo(context: Context, bundle: Bundle, caller: Caller, request: CallRequest): Reply | undefined {
     if (this.#found === undefined) return undefined
     const { claim, call } = this.#found
     const isOwn = owns(caller, call.caller) && presentName(bundle.source, call.tool) === request.tool
-    if (isOwn && isSameRequest(call, request.args, secrets)) return replyFor(call, true)
+    if (isOwn && isSameRequest(call, request.args, context.settings().secrets))
+      return replyFor(context, call, true)
     return refused(
       isOwn && bundle.tool(request.tool)?.redactions.length ? perhapsRepeated(call) : conflictOver(claim),
     )

@@ -2,11 +2,11 @@
 
 import type { Answer } from '../../model/answer.ts'
 import { named } from '../../model/bundle-source.ts'
-import type { Call, CallEvent, CallState, Charge } from '../../model/call.ts'
+import { type Call, type CallEvent, type CallState, type Charge, callPath } from '../../model/call.ts'
 import { showNumber } from '../../model/money.ts'
 import { type MeterView, Refusal } from '../../model/refusal.ts'
 import { calendarSpan } from '../../model/windows.ts'
-import type { Reply } from '../api.ts'
+import type { LocalSettings, Reply } from '../api.ts'
 import type { Context } from '../context.ts'
 import type { Share } from '../in-flight.ts'
 import { subBudgetName } from '../judge/metering.ts'
@@ -35,12 +35,12 @@ function answerInLieu({ id, state }: Call): Answer {
   return { status: 200, headers: { 'content-type': 'application/json', 'holdgate-answer': 'lost' }, body }
 }
 
-function refusalOf(call: Call): Refusal {
+function refusalOf(call: Call, settings: LocalSettings): Refusal {
   const { id, state, refusal, rules } = call
   if (state === 'released') {
     return new Refusal(
       'in_progress',
-      `The call ${id} is still running. Ask again, or follow it at /v1/calls/${id}.`,
+      `The call ${id} is still running. Ask again, or follow it at ${callPath(id, settings)}.`,
     )
   }
   if (refusal === undefined) {
@@ -58,7 +58,7 @@ function withoutBody(answer: Answer): Answer {
   return { ...answer, headers: { 'holdgate-answer': 'dropped' } }
 }
 
-export function replyFor(call: Call, replayed: boolean): Reply {
+export function replyFor({ settings }: Context, call: Call, replayed: boolean): Reply {
   const { state } = call
   const response = call.response && call.responseOmitted ? withoutBody(call.response) : call.response
   if (state === 'pending') return { kind: 'pending', call, replayed }
@@ -67,7 +67,7 @@ export function replyFor(call: Call, replayed: boolean): Reply {
   }
   if (state !== 'released' && response !== undefined)
     return { kind: 'answer', call, answer: response, replayed }
-  return refused(refusalOf(call), call, replayed)
+  return refused(refusalOf(call, settings()), call, replayed)
 }
 
 /** A reply that was made from a call's record gets what the record only points to. */
@@ -80,7 +80,9 @@ export async function withPayloadsIn(
     return { ...reply, call: await withPayloads(context, reply.call, 'caller').catch(() => reply.call) }
   if (reply.kind !== 'answer' || !reply.replayed) return reply
   const overload = share?.take(answerBytesOf(reply.call))
-  return overload ? refused(overload) : replyFor(await withAnswer(context, reply.call, 'caller'), true)
+  return overload
+    ? refused(overload)
+    : replyFor(context, await withAnswer(context, reply.call, 'caller'), true)
 }
 
 async function untilItFits(

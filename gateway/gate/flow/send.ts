@@ -36,7 +36,7 @@ function endingAfter(body: Readable, settled: Promise<unknown>): Readable {
 }
 
 async function storedReply(context: Context, call: Call): Promise<Reply> {
-  return replyFor(await withAnswer(context, call, 'caller').catch(() => withoutAnswer(call)), false)
+  return replyFor(context, await withAnswer(context, call, 'caller').catch(() => withoutAnswer(call)), false)
 }
 
 function replyAfter(

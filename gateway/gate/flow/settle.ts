@@ -76,7 +76,7 @@ function settled(
 }
 
 /** The call as it will be once the ledger has been told. */
-function foreseen(call: Call, { tool, redaction }: Launch, attempt: Attempt): Call {
+function foreseen(context: Context, call: Call, { tool, redaction }: Launch, attempt: Attempt): Call {
   const state = stateAfter(tool.spec, attempt)
   // Until the ledger has a failure, reconciliation may send the call after all.
   const isCertain = state !== 'failed' || !mayBeResent(tool)
@@ -84,7 +84,7 @@ function foreseen(call: Call, { tool, redaction }: Launch, attempt: Attempt): Ca
     return { ...call, state, ...shownAnswer(attempt.answer, redaction) }
   if (isCertain && attempt.kind !== 'answered' && state === 'failed')
     return { ...call, state, refusal: refusalAfter(attempt) }
-  return { ...call, state: 'in_doubt', refusal: outcomeUnknown(call.id, causeOf(attempt)) }
+  return { ...call, state: 'in_doubt', refusal: outcomeUnknown(context, call.id, causeOf(attempt)) }
 }
 
 /** Never rejects. If the ledger cannot be reached, this goes on in the background. */
@@ -100,11 +100,11 @@ export async function settle(
     )
   try {
     const { call, version } = await work()
-    return version === ABSENT ? foreseen(released.call, launch, attempt) : call
+    return version === ABSENT ? foreseen(context, released.call, launch, attempt) : call
   } catch (error) {
     context.observer.ledgerFailed()
     context.chores.defer({ shard: released.shard, call: released.call.id, work }, error)
-    return foreseen(released.call, launch, attempt)
+    return foreseen(context, released.call, launch, attempt)
   }
 }
 
