@@ -50,7 +50,7 @@ const FOR_APPROVERS = new Set([
 ])
 
 export function createAdminApp(core: Core, options: AdminOptions): App {
-  const app = createApp(options.log)
+  const app = createApp(options.log, 'operator')
   const sessions = new ConsoleSessions(core, options.log)
   async function letIn(c: RequestContext, route: string): Promise<Operator> {
     const secret = credentialOf(c.env.incoming.headers)

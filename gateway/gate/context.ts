@@ -25,6 +25,8 @@ export interface Context {
   readonly denials: DenialQuota
   readonly runtime: Runtime
   readonly log: Log
+  /** Logs why calls are refused, which their agents are not told in full. */
+  readonly warnOfLedger: (cause: string) => void
   readonly observer: Observer
   /** Fires when the gateway starts to shut down. */
   readonly closing: AbortSignal

@@ -7,6 +7,7 @@ import { JwtVerifier } from '../identity/jwt.ts'
 import { systemRuntime } from '../state/runtime.ts'
 import { Store } from '../state/store.ts'
 import { Turns } from '../state/turns.ts'
+import { recurringWarning } from '../telemetry/log.ts'
 import { silentObserver } from '../telemetry/observer.ts'
 import { Authenticator } from './agent/authenticator.ts'
 import { createGate } from './agent/gate.ts'
@@ -47,6 +48,7 @@ export async function openCore(options: CoreOptions): Promise<Core> {
     denials: new DenialQuota(),
     runtime,
     log,
+    warnOfLedger: recurringWarning(log, 'Calls are refused, since the ledger is unavailable'),
     observer,
     closing: closing.signal,
     settings,

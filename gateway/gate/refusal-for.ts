@@ -14,10 +14,13 @@ export const SHUTTING_DOWN = new Refusal(
   RETRY_SOON,
 )
 
+export type Reader = 'agent' | 'operator'
+
 /** Any error denies. An unexpected one keeps its message for the log. */
-export function refusalFor(error: unknown): Refusal {
+export function refusalFor(error: unknown, reader: Reader = 'agent'): Refusal {
   if (error instanceof LedgerUnavailable) {
-    const message = `The ledger is unavailable, so nothing was sent. ${error.message}`
+    const cause = reader === 'operator' ? error.message : error.summary
+    const message = `The ledger is unavailable, so nothing was sent. ${cause}`
     return new Refusal('ledger_unavailable', message, RETRY_SOON)
   }
   if (error instanceof Contended) {

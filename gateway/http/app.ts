@@ -5,7 +5,7 @@ import { getRequestListener, type HttpBindings } from '@hono/node-server'
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response'
 import { type Context, Hono } from 'hono'
 import { quote } from '../arguments/values.ts'
-import { refusalFor } from '../gate/refusal-for.ts'
+import { type Reader, refusalFor } from '../gate/refusal-for.ts'
 import { Refusal } from '../model/refusal.ts'
 import type { Log } from '../telemetry/log.ts'
 import { problem } from './problem.ts'
@@ -33,8 +33,8 @@ export function alreadySent(): Response {
   return RESPONSE_ALREADY_SENT
 }
 
-function failure(error: unknown, method: string | undefined, log: Log): Response {
-  const refusal = refusalFor(error)
+function failure(error: unknown, method: string | undefined, log: Log, reader?: Reader): Response {
+  const refusal = refusalFor(error, reader)
   if (refusal.code === 'internal_error') log.error({ err: error, method }, 'A request failed')
   return problem(refusal)
 }
@@ -59,7 +59,7 @@ export function requestListener(app: App, log: Log): RequestListener {
   }
 }
 
-export function createApp(log: Log): App {
+export function createApp(log: Log, reader: Reader = 'agent'): App {
   const app = new Hono<NodeEnv>()
   // Found here and not by catch-all routes, since Hono is fastest when a request matches one handler.
   app.notFound(({ req }) => {
@@ -67,6 +67,6 @@ export function createApp(log: Log): App {
       app.router.match(method, req.path)[0].some(([[, route]]) => route.method === method)
     return noRoute(`There is no route ${req.method} ${quote(req.path)}.`, METHODS.filter(serves))
   })
-  app.onError((error, { req }) => failure(error, req.method, log))
+  app.onError((error, { req }) => failure(error, req.method, log, reader))
   return app
 }

@@ -87,9 +87,17 @@ export class LedgerUnavailable extends Error {
   override readonly name = 'LedgerUnavailable'
   /** False only when the step provably changed nothing and never will. */
   readonly mayHaveApplied: boolean
+  /** What agents are told, since the message may name hosts. */
+  summary: string
 
   constructor(message: string, mayHaveApplied: boolean, cause?: unknown) {
     super(message, { cause })
     this.mayHaveApplied = mayHaveApplied
+    this.summary = message
+  }
+
+  summarized(summary: string): this {
+    this.summary = summary
+    return this
   }
 }

@@ -15,3 +15,15 @@ export function createLog(level: string = process.env.HOLDGATE_LOG_LEVEL ?? 'inf
     pino.destination({ dest: 2, sync: true, maxLength: 16 << 20 }).on('error', () => {}),
   )
 }
+
+const WARN_EVERY_MS = 60_000
+
+/** For a fault that may recur with every call. It is logged with its cause at most once a minute. */
+export function recurringWarning(log: Log, message: string): (cause: string) => void {
+  let warnedAt = Number.NEGATIVE_INFINITY
+  return (cause) => {
+    if (performance.now() - warnedAt < WARN_EVERY_MS) return
+    warnedAt = performance.now()
+    log.warn({ cause }, message)
+  }
+}

@@ -14,7 +14,7 @@ import { nodeAgentFor } from '../network/outbound.ts'
 import type { MetricSource } from './catalog.ts'
 import type { StartTrace } from './counting-observer.ts'
 import { exportEndpoint, type Protocol, type Signal } from './export-settings.ts'
-import type { Log } from './log.ts'
+import { type Log, recurringWarning } from './log.ts'
 import { RecordedTrace } from './recorded-trace.ts'
 
 interface Export {
@@ -22,20 +22,14 @@ interface Export {
   shutdown(): Promise<void>
 }
 
-const WARN_EVERY_MS = 60_000
-
 // Counters from two gateways must not be taken for one series, hence the instance's id.
 const resource: Resource = defaultResource()
   .merge(resourceFromAttributes({ 'service.name': 'holdgate', 'service.instance.id': randomHex(16) }))
   .merge(detectResources({ detectors: [envDetector] }))
 
 export function logExportFailures(log: Log): void {
-  let warnedAt = 0
-  setGlobalErrorHandler((error) => {
-    if (Date.now() - warnedAt < WARN_EVERY_MS) return
-    warnedAt = Date.now()
-    log.warn({ cause: typeof error === 'string' ? error : error.message }, 'telemetry could not be exported')
-  })
+  const warn = recurringWarning(log, 'telemetry could not be exported')
+  setGlobalErrorHandler((error) => warn(typeof error === 'string' ? error : (error.message ?? '')))
 }
 
 async function exporterOptions(signal: Signal, proxy: OutboundProxy | undefined): Promise<object> {

@@ -150,6 +150,31 @@ it('halts on a restored snapshot until an operator resumes', async () => {
   expect((await debit(alice, 50)).status).toBe(200)
 })
 
+it("names Redis's address to operators and in the log, and never to agents", async () => {
+  const redis = await stoppedAfterTest(startRedis())
+  const replica = await stoppedAfterTest(startReplica(redis))
+  const { gateway, alice } = await startOn({ url: redis.url, wait_replicas: 1 }, 50)
+  const told = async () => (await debit(alice, 1)).body.detail
+  const details = []
+
+  await replica.kill()
+  details.push(await told())
+  await redis.client.config('SET', 'maxmemory', 1)
+  details.push(await told())
+  await redis.kill()
+  await expect.poll(told).toContain('cannot be reached')
+  details.push(await told(), (await alice.get('/v1/meters')).body.detail)
+
+  expect(details.map((detail) => detail.replace(/^.*nothing was sent\. /, ''))).toEqual([
+    'Too few replicas confirmed the step (wait_replicas).',
+    'Redis refused with OOM.',
+    'Redis cannot be reached.',
+    'Redis cannot be reached.',
+  ])
+  expect(JSON.stringify(gateway.logs)).toContain('0 of 1 replicas (wait_replicas) answered')
+  expect((await gateway.operator().get('/v1/meters')).body.detail).toContain(`${redis.host}:${redis.port}`)
+})
+
 it('charges three meters or none on Redis Cluster, for an agent named a}{b', async () => {
   const { nodes } = await stoppedAfterTest(startCluster())
   const meter = (limit) => ({ per: ['principal.id'], window: 'total', limit })

@@ -72,6 +72,7 @@ export async function arrive(context: Context, request: CallRequest): Promise<Re
     const refusal = refusalFor(error)
     if (error instanceof LedgerUnavailable) {
       observer.ledgerFailed()
+      context.warnOfLedger(error.message)
     }
     if (refusal.code === 'internal_error') log.error({ err: error, trace: trace.traceId }, 'A call failed')
     reply = arrival.reply?.kind === 'refused' ? arrival.reply : refused(refusal)

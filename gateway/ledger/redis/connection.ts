@@ -77,7 +77,9 @@ export class Connection {
   async send<Result>(command: (redis: Redis | Cluster) => Promise<Result>): Promise<Result> {
     const { redis } = this.#client
     if (this.#isClosed || redis.status !== 'ready') {
-      throw new LedgerUnavailable(`Not connected to ${this.name}: ${this.#lastProblem}.`, false)
+      throw new LedgerUnavailable(`Not connected to ${this.name}: ${this.#lastProblem}.`, false).summarized(
+        'Redis cannot be reached.',
+      )
     }
     try {
       return await command(redis)
@@ -89,7 +91,7 @@ export class Connection {
         `${this.name} ${refusal ? 'refused' : 'failed'}: ${this.#describe(thrown as Error)}.`,
         refusal === undefined && !NOT_WRITTEN.test(message),
         refusal && { refusal },
-      )
+      ).summarized(refusal ? `Redis refused with ${refusal}.` : 'Redis failed, or did not answer.')
     }
   }
 

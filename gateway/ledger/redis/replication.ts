@@ -19,7 +19,9 @@ interface Waiter {
 }
 
 const unconfirmed = (reason: string): LedgerUnavailable =>
-  new LedgerUnavailable(`The step is not known to be replicated. ${reason}`, true)
+  new LedgerUnavailable(`The step is not known to be replicated. ${reason}`, true).summarized(
+    'Too few replicas confirmed the step (wait_replicas).',
+  )
 
 /**
  * `wait_replicas`. WAIT blocks its connection, so it has one of its own, and steps go on meanwhile.
