@@ -1,9 +1,9 @@
 // Puts the gate together.
 
-import { setMaxListeners } from 'node:events'
 import { Bundles } from '../bundle/bundles.ts'
 import { Presence } from '../bundle/presence.ts'
 import { JwtVerifier } from '../identity/jwt.ts'
+import { sharedAbortController } from '../model/abort.ts'
 import { systemRuntime } from '../state/runtime.ts'
 import { Store } from '../state/store.ts'
 import { Turns } from '../state/turns.ts'
@@ -28,9 +28,7 @@ export async function openCore(options: CoreOptions): Promise<Core> {
   const store = new Store(ledger, runtime)
   const bundles = new Bundles(store, source, log, runtime)
   const presence = new Presence(store, runtime)
-  const closing = new AbortController()
-  // Each shard's upkeep sleeps on it.
-  setMaxListeners(0, closing.signal)
+  const closing = sharedAbortController()
   const context: Context = {
     store,
     bundles,

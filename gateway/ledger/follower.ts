@@ -2,6 +2,7 @@
 // the same step as the position, so each entry counts once, whichever gateway reads it.
 
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
+import { sharedAbortController } from '../model/abort.ts'
 import { randomHex } from '../model/random.ts'
 import {
   ABSENT,
@@ -86,7 +87,7 @@ export class Follower<State> {
   readonly #begin: (shard: number, mark: Mark<State>, now: number) => Round<State>
   readonly #log: Log
   readonly #id = randomHex(12)
-  readonly #closing = new AbortController()
+  readonly #closing = sharedAbortController()
   /** By shard, so that this gateway's own rounds never race. */
   readonly #rounds = new Map<number, Promise<unknown>>()
   readonly #failing = new Set<number>()

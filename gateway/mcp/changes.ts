@@ -1,11 +1,11 @@
 // Tells listening clients when their tools, or an upstream's resources or prompts, have changed.
 
-import { setMaxListeners } from 'node:events'
 import { LRUCache } from 'lru-cache'
 import { invalid } from '../arguments/values.ts'
 import type { Core } from '../gate/api.ts'
 import { refusalFor } from '../gate/refusal-for.ts'
 import { unlessAborted } from '../mcp-wire/wire.ts'
+import { sharedAbortController } from '../model/abort.ts'
 import { digest } from '../model/digest.ts'
 import { Refusal } from '../model/refusal.ts'
 import type { Topic } from '../upstream/upstream.ts'
@@ -165,8 +165,7 @@ export class Changes {
     if (toolsDigest !== (following.toolsDigest ?? toolsDigest)) note('tools')()
     following.toolsDigest = toolsDigest
 
-    const watches = new AbortController()
-    setMaxListeners(0, watches.signal)
+    const watches = sharedAbortController()
     const lists = (['resources', 'prompts'] as const).flatMap((list) =>
       this.#libraries.toolsFor(RELAYED_LISTS[list]).map(async (tool) => {
         if (isReloaded) note(list)()

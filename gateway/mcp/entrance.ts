@@ -1,6 +1,5 @@
 // Answers one request to /mcp. It is loaded with the first, since the SDK is large.
 
-import { setMaxListeners } from 'node:events'
 import {
   createMcpHandler,
   type McpHttpHandler,
@@ -28,8 +27,6 @@ export class Entrance {
   readonly #cancellations = new Cancellations()
 
   constructor(core: Core, log: Log, closing: AbortSignal) {
-    // Each open question listens to it.
-    setMaxListeners(0, closing)
     const libraries = new Libraries(core, log)
     const questions = new Questions(core.gate, closing, log)
     this.#services = {

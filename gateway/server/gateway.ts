@@ -16,6 +16,7 @@ import { createProxyApp } from '../http/proxy.ts'
 import { migrate } from '../ledger/migration.ts'
 import { openLedger } from '../ledger/open.ts'
 import { mountMcp } from '../mcp/routes.ts'
+import { sharedAbortController } from '../model/abort.ts'
 import { startNotifying } from '../notify/start.ts'
 import { cacheDisagreements, cedarEvaluations } from '../policy/compile.ts'
 import { followTotals } from '../reports/totals.ts'
@@ -73,7 +74,7 @@ export async function startGateway(config: Config, options: GatewayOptions = {})
   if (ignored.length > 0)
     log.warn(`Ignoring ${ignored.join(' and ')}. To use a proxy, set "outbound_proxy: env"`)
 
-  const closing = new AbortController()
+  const closing = sharedAbortController()
   const entrances: Listener[] = []
   /** Run last to first. */
   const closers: ((drainMs?: number) => Promise<unknown>)[] = []

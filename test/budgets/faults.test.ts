@@ -175,6 +175,21 @@ it("names Redis's address to operators and in the log, and never to agents", asy
   expect((await gateway.operator().get('/v1/meters')).body.detail).toContain(`${redis.host}:${redis.port}`)
 })
 
+it('logs nothing but its own JSON lines on Redis Cluster', async () => {
+  const { nodes } = await stoppedAfterTest(startCluster())
+  const cluster = nodes.map(({ host, port }) => `${host}:${port}`)
+  const gateway = await startTestGateway({
+    store: { name: 'own', open: async () => ({ cluster }) },
+    config: bankConfig((await startUpstream()).url),
+    child: true,
+  })
+
+  expect((await debit(gateway.agent(), 1)).status).toBe(200)
+  expect(await gateway.stop()).toBe(0)
+
+  expect(gateway.logs.filter(({ level }) => level === undefined)).toEqual([])
+})
+
 it('charges three meters or none on Redis Cluster, for an agent named a}{b', async () => {
   const { nodes } = await stoppedAfterTest(startCluster())
   const meter = (limit) => ({ per: ['principal.id'], window: 'total', limit })

@@ -1,12 +1,12 @@
 // Keeps the sessions with one MCP server, and opens a new one when a child or a session has died.
 
-import { setMaxListeners } from 'node:events'
 import { LRUCache } from 'lru-cache'
 import type { McpUpstreamConfig, OutboundProxy } from '../../config/config.ts'
 import { ChildWire, type Command } from '../../mcp-wire/child-wire.ts'
 import { Connections } from '../../mcp-wire/connections.ts'
 import { HttpWire } from '../../mcp-wire/http-wire.ts'
 import { SseWire } from '../../mcp-wire/sse-wire.ts'
+import { sharedAbortController } from '../../model/abort.ts'
 import type { HeaderValues } from '../headers.ts'
 import type { Modes } from './question-modes.ts'
 import { type OpenFailure, Session, type SessionOptions } from './session.ts'
@@ -49,13 +49,12 @@ export class Sessions {
   readonly #options: SessionsOptions
   readonly #connections: Connections | undefined
   readonly #ending = new Set<Promise<void>>()
-  readonly #closing = new AbortController()
+  readonly #closing = sharedAbortController()
   readonly #entries: LRUCache<string, Entry>
 
   constructor(options: SessionsOptions) {
     const { mcp, maxBytes, outboundProxy } = options
     this.#options = options
-    setMaxListeners(0, this.#closing.signal)
     this.#connections = 'url' in mcp ? new Connections(mcp.url, maxBytes, outboundProxy) : undefined
     this.#entries = new LRUCache({
       max: 'url' in mcp ? MAX_SESSIONS : MAX_PROCESSES,
