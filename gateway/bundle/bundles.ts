@@ -56,10 +56,6 @@ function* preparing(source: BundleSource, previous: Policies): Pausable<Candidat
   return { source, policies, ...(yield* hashing(source)) }
 }
 
-function needsNotice({ characters, hash }: Candidate, previous: StoredBundle | undefined): boolean {
-  return characters >= LARGE_FROM && hash !== previous?.contents.hash
-}
-
 /** Made to follow the bundle of the version `after`. */
 interface Successor extends Loaded {
   readonly after: string | undefined
@@ -123,9 +119,7 @@ export class Bundles {
       this.#log.warn("These files were superseded, so the ledger's bundle stays. Reload to publish them")
       return this.sync()
     }
-    const isAwaited = needsNotice(candidate, found) && (await presence.isAnotherAlive())
-    const announced = isAwaited ? await this.#announce(candidate, found) : undefined
-    await this.#inTurn(() => this.#publish(candidate, { isOvertaken, announced })).catch((error) => {
+    await this.#inTurn(() => this.#publish(candidate, { isOvertaken })).catch((error) => {
       if (!(error instanceof Refused)) throw error
       this.#log.warn(error.message)
       return this.sync()
@@ -157,8 +151,8 @@ export class Bundles {
   /** Once this resolves, no gateway can release a call under an older bundle. */
   async publish(source: BundleSource, by?: Publisher, isOvertaken?: IsOvertaken): Promise<Publication> {
     const candidate = await this.#prepare(source)
-    const stored = this.#stored
-    const announced = needsNotice(candidate, stored) ? await this.#announce(candidate, stored) : undefined
+    // Publishing needs no notice, and meets any fault again.
+    const announced = await this.#announce(candidate).catch(() => undefined)
     const publication = await this.#inTurn(() => this.#publish(candidate, { by, isOvertaken, announced }))
     await Promise.all(this.#store.shards.slice(1).map((shard) => this.syncShard(shard)))
     return publication
@@ -175,15 +169,11 @@ export class Bundles {
     return inTurns(preparing(source, this.#current.policies), this.#runtime)
   }
 
-  /** Never rejects: publishing needs no notice, and meets any fault again. */
-  async #announce(candidate: Candidate, previous: StoredBundle | undefined): Promise<Successor | undefined> {
-    try {
-      const next = await inTurns(this.#succeeding(previous, candidate), this.#runtime)
-      await this.#notices.give(next)
-      return next
-    } catch {
-      return undefined
-    }
+  async #announce(candidate: Candidate): Promise<Successor | undefined> {
+    if (candidate.characters < LARGE_FROM || candidate.hash === this.#stored?.contents.hash) return undefined
+    const next = await inTurns(this.#succeeding(this.#stored, candidate), this.#runtime)
+    await this.#notices.give(next)
+    return next
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {

@@ -81,18 +81,6 @@ describe.each(stores)('a large bundle on $name', (store) => {
     expect((await other.reload({ config: { agents: { alice, bob } } })).body.dead_keys).toEqual(['alice'])
   })
 
-  it('is announced by a gateway that starts with it beside others', async () => {
-    const { gateway, other, bob, crowd, noticed } = await start()
-    gateway.write({ config: { agents: { bob, crowd } } })
-
-    const starting = startGateway(loadConfig(gateway.configFile), { log: recordingLog() })
-    onTestFinished(async () => (await starting).close(0))
-    await noticed()
-
-    expect((await starting).core.bundle().generation).toBe(2)
-    expect(await debit(other)).toBe(401)
-  })
-
   it('is stored packed, and is whole again in audits, explanations and the journal', async () => {
     const { gateway, other, alice, crowd } = await start()
     const { ledger } = gateway.core
