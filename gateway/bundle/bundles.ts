@@ -32,6 +32,10 @@ const MAX_TRIES = 20
 /** A bundle of this many characters is stored packed, and gets a notice: see notices.ts. */
 const LARGE_FROM = 500_000
 
+const SUPERSEDED = new Refusal(
+  'wrong_state',
+  "These files were superseded, so the ledger's bundle stays. Reload to publish them",
+)
 const OVERTAKEN = new Refusal(
   'wrong_state',
   "The files changed after they were read, so the ledger's bundle stays. Reload to publish them as they are now.",
@@ -65,6 +69,8 @@ interface Publishing {
   readonly by?: Publisher | undefined
   readonly isOvertaken?: IsOvertaken | undefined
   readonly announced?: Successor | undefined
+  /** Given at start, when superseded files give way to any gateway that is alive. */
+  readonly presence?: Presence | undefined
 }
 
 export interface Publication {
@@ -112,14 +118,8 @@ export class Bundles {
       this.#log.warn('The ledger is halted, so these files were not published. Reload after resuming')
       return this.sync()
     }
-    const { generation } = await readPointer(this.#store, 0)
-    const found = await readGeneration(this.#store, 0, generation)
     const candidate = await this.#prepare(this.#current.source)
-    if (found?.contents.superseded.includes(candidate.hash) && (await presence.isAnotherAlive())) {
-      this.#log.warn("These files were superseded, so the ledger's bundle stays. Reload to publish them")
-      return this.sync()
-    }
-    await this.#inTurn(() => this.#publish(candidate, { isOvertaken })).catch((error) => {
+    await this.#inTurn(() => this.#publish(candidate, { isOvertaken, presence })).catch((error) => {
       if (!(error instanceof Refused)) throw error
       this.#log.warn(error.message)
       return this.sync()
@@ -184,7 +184,7 @@ export class Bundles {
 
   async #publish(
     candidate: Candidate,
-    { by, isOvertaken, announced }: Publishing = {},
+    { by, isOvertaken, announced, presence }: Publishing = {},
   ): Promise<Publication> {
     const { source, hash } = candidate
     for (let tries = 0; tries < MAX_TRIES; tries++) {
@@ -201,7 +201,9 @@ export class Bundles {
           this.#adopt(this.#loaded(previous, candidate.policies))
         return { generation: previous.contents.generation, changed: false }
       }
-      // Publishing would bring back old rules, and kill every key that the later edit added.
+      // In either case, publishing would bring back old rules, and kill every key that the later edit added.
+      if (previous?.contents.superseded.includes(hash) && (await presence?.isAnotherAlive()))
+        throw new Refused(SUPERSEDED)
       if (isOvertaken?.(pointer.ageMs)) throw new Refused(OVERTAKEN)
       const isAsAnnounced = announced !== undefined && announced.after === previous?.version
       const next = isAsAnnounced

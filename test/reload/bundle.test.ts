@@ -1,5 +1,7 @@
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, vi } from 'vitest'
+import { openCore } from '../../gateway/gate/core.ts'
 import { keyOf, PERMIT_ALL, stores } from '../support/gateway.ts'
+import { recordingLog } from '../support/ledger.ts'
 import { debit, FORBID_DEBITS, journalOf, startBank, toolWith } from '../support/live-bank.ts'
 import { readingOf } from '../support/tally.ts'
 import { startUpstream } from '../support/upstream.ts'
@@ -98,6 +100,32 @@ describe.each(stores)('on $name', (store) => {
     }
     expect(amounts()).toEqual([])
     expect(old.logs).toContainEqual(expect.objectContaining({ msg: expect.stringMatching(/superseded/) }))
+  })
+
+  it('does not publish files that were superseded while it was starting', async () => {
+    const { gateway } = await start()
+    const { ledger, settings } = gateway.core
+    const source = { ...gateway.core.bundle().source, timezone: 'Asia/Tokyo' }
+    const held = []
+    const apply = ledger.apply.bind(ledger)
+    const spy = vi.spyOn(ledger, 'apply').mockImplementation(async (shard, step) => {
+      if (step.writes.some(({ key }) => key === 'bundle')) {
+        spy.mockRestore()
+        await new Promise((resolve) => held.push(resolve))
+      }
+      return apply(shard, step)
+    })
+
+    const starting = openCore({ ledger, source, settings, log: recordingLog() })
+    await expect.poll(() => held).toHaveLength(1)
+    await gateway.core.publish(source)
+    await gateway.reload({ policy: CLOSED })
+    held[0]()
+    const slow = await starting
+    await slow.close(0)
+
+    expect(slow.bundle().generation).toBe(3)
+    expect((await debit(gateway.agent(), 1)).status).toBe(403)
   })
 
   it.each(['starts alone', 'is reloaded'])('keeps removed keys dead when an old gateway %s', async (how) => {
