@@ -2,7 +2,7 @@ import type { Bundles } from '../bundle/bundles.ts'
 import type { Runtime } from '../state/runtime.ts'
 import type { Store } from '../state/store.ts'
 import type { Turns } from '../state/turns.ts'
-import type { Log } from '../telemetry/log.ts'
+import type { Log, RecurringWarning } from '../telemetry/log.ts'
 import type { Observer } from '../telemetry/observer.ts'
 import type { Authenticator } from './agent/authenticator.ts'
 import type { LocalSettings } from './api.ts'
@@ -25,8 +25,8 @@ export interface Context {
   readonly denials: DenialQuota
   readonly runtime: Runtime
   readonly log: Log
-  /** Logs why calls are refused, which their agents are not told in full. */
-  readonly warnOfLedger: (cause: string) => void
+  /** Logs why a step failed, which agents are not told in full. */
+  readonly warnOfLedger: RecurringWarning
   readonly observer: Observer
   /** Fires when the gateway starts to shut down. */
   readonly closing: AbortSignal

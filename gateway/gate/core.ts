@@ -46,7 +46,7 @@ export async function openCore(options: CoreOptions): Promise<Core> {
     denials: new DenialQuota(),
     runtime,
     log,
-    warnOfLedger: recurringWarning(log, 'Calls are refused, since the ledger is unavailable'),
+    warnOfLedger: recurringWarning(log, 'The ledger failed to take a step'),
     observer,
     closing: closing.signal,
     settings,

@@ -88,8 +88,9 @@ export async function transact<Who, Value>(
       try {
         result = await store.apply(shard, step)
       } catch (error) {
-        const mayHaveApplied = error instanceof LedgerUnavailable && error.mayHaveApplied
-        if (mayHaveApplied && plan.kind === 'apply') transaction.onLost?.(plan.value)
+        if (!(error instanceof LedgerUnavailable)) throw error
+        context.warnOfLedger(error.message, error.summary)
+        if (error.mayHaveApplied && plan.kind === 'apply') transaction.onLost?.(plan.value)
         throw error
       }
       if (result.kind !== 'conflict') {

@@ -18,12 +18,14 @@ export function createLog(level: string = process.env.HOLDGATE_LOG_LEVEL ?? 'inf
 
 const WARN_EVERY_MS = 60_000
 
-/** For a fault that may recur with every call. It is logged with its cause at most once a minute. */
-export function recurringWarning(log: Log, message: string): (cause: string) => void {
-  let warnedAt = Number.NEGATIVE_INFINITY
-  return (cause) => {
-    if (performance.now() - warnedAt < WARN_EVERY_MS) return
-    warnedAt = performance.now()
+export type RecurringWarning = (cause: string, kind?: string) => void
+
+/** For a fault that may recur with every call. Each of its few kinds is logged at most once a minute. */
+export function recurringWarning(log: Log, message: string): RecurringWarning {
+  const quietUntil = new Map<string | undefined, number>()
+  return (cause, kind) => {
+    if (performance.now() < (quietUntil.get(kind) ?? 0)) return
+    quietUntil.set(kind, performance.now() + WARN_EVERY_MS)
     log.warn({ cause }, message)
   }
 }

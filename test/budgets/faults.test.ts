@@ -153,21 +153,25 @@ it('halts on a restored snapshot until an operator resumes', async () => {
 it("names Redis's address to operators and in the log, and never to agents", async () => {
   const redis = await stoppedAfterTest(startRedis())
   const replica = await stoppedAfterTest(startReplica(redis))
-  const { gateway, alice } = await startOn({ url: redis.url, wait_replicas: 1 }, 50)
+  const { gateway, alice } = await startOn({ url: redis.url, wait_replicas: 1 }, 50, (config) => ({
+    ...config,
+    agents: { alice: { ...config.agents.alice, scopes: ['holdgate:delegate'] } },
+  }))
   const told = async () => (await debit(alice, 1)).body.detail
   const details = []
 
-  await replica.kill()
-  details.push(await told())
   await redis.client.config('SET', 'maxmemory', 1)
   details.push(await told())
+  await redis.client.config('SET', 'maxmemory', 0)
+  await replica.kill()
+  details.push((await alice.post('/v1/tokens', {})).body.detail)
   await redis.kill()
   await expect.poll(told).toContain('cannot be reached')
   details.push(await told(), (await alice.get('/v1/meters')).body.detail)
 
   expect(details.map((detail) => detail.replace(/^.*nothing was sent\. /, ''))).toEqual([
-    'Too few replicas confirmed the step (wait_replicas).',
     'Redis refused with OOM.',
+    'The step is not known to be replicated (wait_replicas).',
     'Redis cannot be reached.',
     'Redis cannot be reached.',
   ])

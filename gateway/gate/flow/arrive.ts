@@ -70,10 +70,7 @@ export async function arrive(context: Context, request: CallRequest): Promise<Re
     if (reply.call?.payloads !== undefined) reply = await withPayloadsIn(context, reply, share)
   } catch (error) {
     const refusal = refusalFor(error)
-    if (error instanceof LedgerUnavailable) {
-      observer.ledgerFailed()
-      context.warnOfLedger(error.message)
-    }
+    if (error instanceof LedgerUnavailable) observer.ledgerFailed()
     if (refusal.code === 'internal_error') log.error({ err: error, trace: trace.traceId }, 'A call failed')
     reply = arrival.reply?.kind === 'refused' ? arrival.reply : refused(refusal)
   }

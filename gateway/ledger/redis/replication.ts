@@ -20,7 +20,7 @@ interface Waiter {
 
 const unconfirmed = (reason: string): LedgerUnavailable =>
   new LedgerUnavailable(`The step is not known to be replicated. ${reason}`, true).summarized(
-    'Too few replicas confirmed the step (wait_replicas).',
+    'The step is not known to be replicated (wait_replicas).',
   )
 
 /**
