@@ -39,7 +39,7 @@ export const PLANTS = {
     file: 'gate/transact.ts',
     find: 'draft.expect(BUNDLE_KEY, bundle.version)',
     put: '',
-    checks: ['no overspend', 'no stale release'],
+    checks: ['no overspend', 'no stale release', 'no way round'],
   },
   'skipped-operator-guard': {
     file: 'gate/actors.ts',
