@@ -114,13 +114,13 @@ async function calm(stage: Stage, operators: Operators): Promise<void> {
     await untilServing(stage)
     for (const life of open()) if (!endsByItself(stage, life)) world.spawn(operators.resolve(life.id))
   }
+  // A gateway may still carry the success of a call that has failed meanwhile, and rounds are rare in the calm.
+  for (const { host, core } of stage.fleet.serving) host.after(0, () => core?.upkeep())
+  await world.sleep(1000)
 }
 
 /** Stops the gateways' own rounds, so that the clock can leap past retention. */
 async function outlastRetention({ world, fleet }: Stage): Promise<void> {
-  // An outcome that a gateway carried across the leap would find its call deleted, and be booked again by design.
-  for (const { host, core } of fleet.serving) host.after(0, () => core?.upkeep())
-  await world.sleep(1000)
   for (const { host } of fleet.serving) host.pause(RETENTION.callsMs)
   await world.sleep(RETENTION.callsMs + 100)
   await fleet.ask((core) => core.upkeep())
