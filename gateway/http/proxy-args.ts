@@ -11,7 +11,7 @@ import type { Args, JsonObject, JsonValue } from '../model/json.ts'
 import { type OriginalRequest, stemOf } from '../model/original-request.ts'
 import type { Refusal } from '../model/refusal.ts'
 import { type Placeholder, placeholdersIn, placeOf, routeKeyOf, splitQuery } from '../model/route.ts'
-import { isObject, namesOtherParser, type ReadBody, readBody, type SentBody } from './proxy-body.ts'
+import { isBlank, isObject, namesOtherParser, type ReadBody, readBody, type SentBody } from './proxy-body.ts'
 
 export interface SentRequest extends SentBody, Pick<OriginalRequest, 'bytes'> {
   /** Under the upstream's URL, with the query. */
@@ -25,8 +25,6 @@ export interface SentRequest extends SentBody, Pick<OriginalRequest, 'bytes'> {
 const WHOLE_PLACEHOLDER = /^\{([^{}]+?)\+?\}$/
 /** Some servers split fields at a semicolon, and they differ on bytes that should have been escaped. */
 const MISLEADING_FIELDS = /;[^&;]*=|[^\x20-\x7e]/
-/** What is read here but is not JSON: a second BOM, or only blanks. */
-const MISLEADING_JSON = /^(?:\uFEFF|[ \t\r\n]+$)/
 const BOUNDS = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf', 'enum']
 
 /** A tool's route, taken apart once. */
@@ -157,12 +155,17 @@ function misspeltIn({ inRoute, inQuery, body, args }: Reading, tool: ToolSpec, p
   ]
 }
 
+/** Blanks alone, or a second BOM. The first went when the bytes were decoded. */
+function isOnlyReadAsJson(text: string): boolean {
+  return (text !== '' && isBlank(text)) || text.startsWith('\uFEFF')
+}
+
 /** Whether a server might find other arguments in it, or another operation, whatever the rules read. */
 function isMisleading({ inRoute }: Reading, tool: ToolSpec, sent: SentRequest, text: string): boolean {
   return (
     !sent.isPathPlain ||
     MISLEADING_FIELDS.test(splitQuery(sent.target)[1]) ||
-    (tool.encoding === 'form' ? MISLEADING_FIELDS : MISLEADING_JSON).test(text) ||
+    (tool.encoding === 'form' ? MISLEADING_FIELDS.test(text) : isOnlyReadAsJson(text)) ||
     partsOf(tool).placeholders.some(({ name }) => !inRoute.some(([given]) => given === name))
   )
 }

@@ -80,7 +80,7 @@ export function isObject(json: string): boolean {
   return /^\s*\{/.test(json)
 }
 
-function isBlank(text: string): boolean {
+export function isBlank(text: string): boolean {
   return /^[ \t\r\n]*$/.test(text)
 }
 
