@@ -115,6 +115,7 @@ async function calm(stage: Stage, operators: Operators): Promise<void> {
     for (const life of open()) if (!endsByItself(stage, life)) world.spawn(operators.resolve(life.id))
   }
   // A gateway may still carry the success of a call that has failed meanwhile, and rounds are rare in the calm.
+  // Carried past retention, it would find its call deleted, and be booked again by design.
   for (const { host, core } of stage.fleet.serving) host.after(0, () => core?.upkeep())
   await world.sleep(1000)
 }
